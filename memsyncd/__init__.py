@@ -1,0 +1,1 @@
+"""Records every change to agent memory in git, and undoes any one of them."""

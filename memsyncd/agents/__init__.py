@@ -1,0 +1,1 @@
+"""Which agent keeps what, and where."""

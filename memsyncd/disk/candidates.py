@@ -1,0 +1,156 @@
+"""Asks the agents and the config where memory may be."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import partial
+from glob import escape
+from string import Template
+from typing import NamedTuple
+
+import platformdirs
+
+from memsyncd.agents import lists, openclaw
+from memsyncd.agents.table import SINGLE, WORKSPACE, Agent, annex_layout
+from memsyncd.config import Config, Tracked
+from memsyncd.disk.read import Stamp, stamp_of
+from memsyncd.model import Mount
+from memsyncd.places import Places
+
+Lists = dict[str, tuple[tuple[Stamp | None, ...], dict[str, str]]]
+"""Agents' lists as last read, with the stamps that they had."""
+
+
+class Candidate(NamedTuple):
+    """A scope that has no id yet."""
+
+    name: str
+    mounts: tuple[Mount, ...]
+    include: tuple[str, ...] = ()
+    local: bool = False
+    named_by_user: bool = False
+
+    @property
+    def place(self) -> tuple[str, tuple[str, ...]]:
+        return place_of(self.mounts[0], self.include)
+
+
+def place_of(mount: Mount, include: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    """What tells one scope from another. Single files can share a folder."""
+    return mount.folder, include if mount.layout == SINGLE else ()
+
+
+def variables(agents: tuple[Agent, ...]) -> list[str]:
+    """The environment variables that move some agent's memory."""
+    homes = " ".join(home for agent in agents for home in agent.homes)
+    return [*Template(homes).get_identifiers(), *openclaw.VARIABLES]
+
+
+class Search:
+    """One round of asking. `triggers` collects the paths whose change could alter the answer."""
+
+    def __init__(self, places: Places, config: Config, environment: Mapping[str, str], read: Lists) -> None:
+        self._places, self._config, self._read = places, config, read
+        self._environment = {name: value for name, value in {**config.environment, **environment}.items() if value}
+        self._listed: dict[str, dict[str, str]] = {}
+        self.triggers = {f"{places.home}/{name}" for name in openclaw.FOLDERS}
+        self.unreadable: dict[str, str] = {}
+
+    def candidates(self) -> Iterator[Candidate]:
+        for agent in self._config.agents:
+            home = self._home(agent)
+            if home and agent.files:
+                yield Candidate(agent.name, (Mount("", home, agent.name),))
+            self._listed[agent.name] = self._workspaces_of(agent, home) if home else {}
+        for folder, name in openclaw.workspaces(self._places.home, self._environment, self._names_in, self._roster):
+            self.triggers.add(folder)
+            if os.path.isdir(folder):
+                yield Candidate(name, (Mount("", os.path.realpath(folder), "openclaw"),))
+        for folder in sorted({folder for listed in self._listed.values() for folder in listed}):
+            yield self._workspace(folder)
+        yield from map(self._tracked, self._config.tracked)
+
+    def annexes_of(self, root: str) -> Iterator[Mount]:
+        """The folders in which agents keep memory for one workspace, whether or not they exist yet."""
+        for agent, folder in self._annex_folders():
+            assert agent.annex
+            listed = self._listed[agent.name].get(root, "")
+            if agent.annex.naming == "slug":
+                listed = lists.slug_among(root, self._names_in(folder) if len(root) > 100 else []) or ""
+            if re.fullmatch(r"[\w-][\w.-]*", listed):
+                yield Mount(f"@{agent.name}/", f"{folder}/{listed}", annex_layout(agent))
+
+    def all_annexes(self) -> Iterator[Candidate]:
+        """Each such folder as a scope of its own, for those that belong to no known workspace."""
+        for agent, folder in self._annex_folders():
+            for name in self._names_in(folder):
+                if os.path.isdir(f"{folder}/{name}/memory"):
+                    label = f"{agent.name}-{name.removeprefix(lists.slug(self._places.home)).strip('-')[-48:]}"
+                    yield Candidate(label.strip("-"), (Mount("", f"{folder}/{name}", annex_layout(agent)),))
+
+    def _annex_folders(self) -> Iterator[tuple[Agent, str]]:
+        for agent in self._config.agents:
+            if agent.annex and (home := self._home(agent)):
+                self.triggers.add(f"{home}/{agent.annex.folder}/*")
+                yield agent, f"{home}/{agent.annex.folder}"
+
+    def _workspace(self, folder: str) -> Candidate:
+        name = "home" if folder == self._places.home else os.path.basename(folder)
+        return Candidate(name, (Mount("", folder, WORKSPACE),))
+
+    def _tracked(self, entry: Tracked) -> Candidate:
+        self.triggers.add(entry.path)
+        if entry.path.endswith("/") or os.path.isdir(entry.path):
+            found = self._workspace(os.path.realpath(entry.path))._replace(include=entry.include)
+        else:
+            folder, name = os.path.split(entry.path)
+            found = Candidate(name, (Mount("", os.path.realpath(folder), SINGLE),), (escape(name),))
+        return found._replace(name=entry.name or found.name, local=entry.local, named_by_user=bool(entry.name))
+
+    def _expand(self, template: str, home: str = "") -> str | None:
+        try:
+            path = Template(template).substitute(self._environment) if "$" in template else template
+        except (KeyError, ValueError):
+            return None
+        if path.startswith("{config}"):
+            path = platformdirs.user_config_dir() + path.removeprefix("{config}")
+        return self._places.expand(path.replace("{home}", home, 1))
+
+    def _home(self, agent: Agent) -> str | None:
+        home = next(filter(None, map(self._expand, agent.homes)), None)
+        return home and os.path.realpath(home)
+
+    def _workspaces_of(self, agent: Agent, home: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for source in agent.sources:
+            if not (pattern := self._expand(source.path, home)):
+                continue
+            self.triggers.update((pattern, f"{pattern}-wal"))
+            folder, wanted = os.path.split(pattern)
+            for name in self._names_in(folder):
+                if fnmatchcase(name, wanted):
+                    found |= self._cached(f"{folder}/{name}", partial(lists.read_list, source))
+        return {os.path.realpath(folder): name for folder, name in found.items()}
+
+    def _roster(self, path: str) -> dict[str, str]:
+        self.triggers.add(path)
+        return self._cached(path, openclaw.read_roster)
+
+    def _cached(self, path: str, read: Callable[[str], dict[str, str]]) -> dict[str, str]:
+        """A list that is half written or broken counts as it last stood."""
+        stamps = stamp_of(path), stamp_of(f"{path}-wal")
+        known_stamps, known = self._read.get(path, ((), {}))
+        if stamps != known_stamps and os.path.isfile(path):
+            try:
+                self._read[path] = stamps, (known := read(path))
+            except (OSError, ValueError, RecursionError) as error:
+                # The parser's own words could quote the file, which holds credentials.
+                self.unreadable[path] = getattr(error, "strerror", None) or "it is not in the expected format"
+        return known
+
+    def _names_in(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(folder))
+        except OSError:
+            return []

@@ -1,0 +1,104 @@
+"""Gives each place that holds memory its scope, and keeps the ids that history already knows."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import count
+
+from memsyncd.agents.table import SINGLE, WORKSPACE
+from memsyncd.disk.candidates import Candidate, Search, place_of
+from memsyncd.disk.read import is_present
+from memsyncd.model import Mount, Scope
+
+_PROJECTS = (WORKSPACE, "openclaw")
+
+
+def resolve(search: Search, known: Mapping[str, Scope]) -> list[Scope]:
+    """A scope that history knows goes on being recorded after its agent has forgotten it."""
+    found = _merged(search.candidates())
+    scopes = _identify(found, known, {})
+    for scope in known.values():
+        place = place_of(scope.mounts[0], scope.include)
+        if scope.id not in scopes and place not in found and scope.mounts[0].layout != SINGLE:
+            scopes[scope.id] = scope._replace(include=())
+    _attach_annexes(scopes, search, known)
+    mounted = {mount.folder for scope in scopes.values() for mount in scope.mounts}
+    strays = {stray.place: stray for stray in search.all_annexes() if stray.place[0] not in mounted}
+    return list(_identify(strays, known, scopes).values())
+
+
+def _merged(candidates: Iterator[Candidate]) -> dict[tuple[str, tuple[str, ...]], Candidate]:
+    """Of several candidates for one folder, the first gives the layout and the last the user's choices."""
+    found: dict[tuple[str, tuple[str, ...]], Candidate] = {}
+    for candidate in candidates:
+        first = found.setdefault(candidate.place, candidate)
+        name = candidate.name if candidate.named_by_user else first.name
+        found[candidate.place] = candidate._replace(name=name, mounts=first.mounts)
+    return found
+
+
+def _identify(
+    found: Mapping[tuple[str, tuple[str, ...]], Candidate], known: Mapping[str, Scope], scopes: dict[str, Scope]
+) -> dict[str, Scope]:
+    by_place = {place_of(scope.mounts[0], scope.include): scope for scope in known.values()}
+    by_name = {scope.name: scope for scope in known.values()}
+    taken = {label.casefold() for scope in (*known.values(), *scopes.values()) for label in scope[:2]}
+    for candidate in sorted(found.values(), key=lambda candidate: not candidate.named_by_user):
+        old = by_place.get(candidate.place)
+        namesake = by_name.get(candidate.name) if candidate.named_by_user else None
+        if namesake and namesake != old and not is_present(namesake.mounts[0]):
+            old = namesake
+        if old and old.id in scopes:
+            old = None
+        scope_id = old.id if old else _free_name(candidate, taken)
+        name = candidate.name if candidate.named_by_user else old.name if old else scope_id
+        taken.update((scope_id.casefold(), name.casefold()))
+        mount = _noting_disk(candidate.mounts[0], old)
+        scopes[scope_id] = Scope(scope_id, name, (mount,), candidate.include, candidate.local)
+    return scopes
+
+
+def _noting_disk(mount: Mount, old: Scope | None) -> Mount:
+    was_disk = bool(old and old.root == mount.folder and old.mounts[0].own_disk)
+    unmounted = was_disk and not _has_entries(mount.folder)
+    return mount._replace(own_disk=unmounted or os.path.ismount(mount.folder))
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        return bool(os.listdir(folder))
+    except OSError:
+        return False
+
+
+def _free_name(candidate: Candidate, taken: set[str]) -> str:
+    def clean(name: str) -> str:
+        return re.sub(r"[^\w.+-]+", "-", name).strip(".+-")[:56] or "workspace"
+
+    def options() -> Iterator[str]:
+        yield (name := clean(candidate.name))
+        if candidate.mounts[0].layout == WORKSPACE:
+            yield clean(f"{os.path.basename(os.path.dirname(candidate.place[0]))}-{name}")
+        yield from (f"{name}-{number}" for number in count(2))
+
+    return next(name for name in options() if name.casefold() not in taken)
+
+
+def _attach_annexes(scopes: dict[str, Scope], search: Search, known: Mapping[str, Scope]) -> None:
+    """A folder that two workspaces could claim stays with the one that has it, or else goes to neither."""
+    claims: dict[str, dict[str, Mount]] = {}
+    for scope in scopes.values():
+        if scope.mounts[0].layout in _PROJECTS:
+            old = known.get(scope.id)
+            held = old.mounts[1:] if old and old.root == scope.root else ()
+            claims[scope.id] = {mount.prefix: mount for mount in search.annexes_of(scope.root)}
+            claims[scope.id] |= {m.prefix: m for m in held if is_present(m) or m.prefix not in claims[scope.id]}
+    wanted = Counter(mount.folder for mounts in claims.values() for mount in mounts.values())
+    for scope_id, mounts in claims.items():
+        held = known[scope_id].mounts if scope_id in known else ()
+        annexes = [mount for _, mount in sorted(mounts.items()) if wanted[mount.folder] == 1 or mount in held]
+        scopes[scope_id] = scopes[scope_id]._replace(mounts=(scopes[scope_id].mounts[0], *annexes))
+    attached = {mount.folder for scope in scopes.values() for mount in scope.mounts[1:]}
+    for scope in [scope for scope in scopes.values() if scope.root in attached]:
+        del scopes[scope.id]

@@ -1,0 +1,131 @@
+"""One look at the whole machine: every memory file, who owns it, and what to watch."""
+
+import os
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from typing import NamedTuple
+
+from memsyncd.agents.table import SINGLE, allow_lists
+from memsyncd.config import Config
+from memsyncd.disk import scopes
+from memsyncd.disk.candidates import Lists, Search
+from memsyncd.disk.links import LinkRules
+from memsyncd.disk.patterns import AllowList, allow_list
+from memsyncd.disk.read import Unreadable, is_present
+from memsyncd.disk.walk import Folder, Walker
+from memsyncd.model import Mount, Scope, within
+from memsyncd.places import Places
+
+
+class MemoryFile(NamedTuple):
+    key: str
+    path: str
+    real: str
+    mount: Mount
+
+
+class Spot(NamedTuple):
+    """A folder in which memory files can appear."""
+
+    key: str
+    path: str
+    mount: Mount
+    allowed: AllowList
+
+
+def allowed_in(scope: Scope, mount: Mount, config: Config) -> AllowList:
+    return allow_list(allow_lists(config.agents).get(mount.layout, ()) + (() if mount.prefix else scope.include))
+
+
+def link_rules(places: Places, config: Config) -> LinkRules:
+    folders = (os.path.split(entry.path) for entry in config.tracked)
+    return LinkRules(places, frozenset(os.path.join(os.path.realpath(a), b) for a, b in folders))
+
+
+class Survey:
+    def __init__(self, scopes: Iterable[Scope], untracked: tuple[str, ...]) -> None:
+        self.scopes = {scope.id: scope for scope in scopes}
+        self.untracked = untracked
+        self.files: dict[str, MemoryFile] = {}
+        """By real path, so that a file with several names is one file."""
+        self.links: dict[str, str] = {}
+        """Each link's real path."""
+        self.troubles: dict[str, Unreadable] = {}
+        self.spots: defaultdict[str, list[Spot]] = defaultdict(list)
+        self.triggers: set[str] = set()
+        """Paths, with * allowed in the last place, whose change calls for another survey."""
+        self.unreadable_lists: dict[str, str] = {}
+
+    def is_untracked(self, path: str) -> bool:
+        return any(within(path, folder) for folder in self.untracked)
+
+    def admit(self, real: str) -> MemoryFile | None:
+        """The file at that path, even if it appeared since the survey."""
+        if real not in self.files and not self.is_untracked(real):
+            folder, name = os.path.split(real)
+            for spot in self.spots.get(folder, ()):
+                if spot.allowed.takes(name) and spot.path == folder and os.path.isfile(real):
+                    return None if os.path.islink(real) else self.files.setdefault(real, _at(spot, name, real))
+        return self.files.get(real)
+
+
+def _at(spot: Spot, name: str, real: str) -> MemoryFile:
+    path = f"{spot.path}/{name}"
+    return MemoryFile(spot.key + name, path, path if path == real else real, spot.mount)
+
+
+class Surveyor:
+    """Keeps what it has read, so that a survey of an unchanged machine costs one stat a folder."""
+
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._walker = Walker()
+        self._lists: Lists = {}
+
+    def survey(self, config: Config, known: Mapping[str, Scope], recorded: Container[str]) -> Survey:
+        search = Search(self._places, config, os.environ, self._lists)
+        untracked = (*config.untracked, *(os.path.realpath(p) for p in config.untracked if os.path.isdir(p)))
+        survey = Survey((s for s in scopes.resolve(search, known) if s.root not in untracked), untracked)
+        survey.triggers, survey.unreadable_lists = search.triggers | {self._places.config}, search.unreadable
+        rules = link_rules(self._places, config)
+        roots = {m.folder for s in survey.scopes.values() for m in s.mounts if m.layout != SINGLE}
+        self._walker.begin()
+        linked: list[MemoryFile] = []
+        # Inner scopes come first, and a single file last, so that the closest fit owns a file.
+        for scope in sorted(survey.scopes.values(), key=lambda s: (s.mounts[0].layout == SINGLE, -len(s.root))):
+            for mount in scope.mounts:
+                survey.triggers.add(mount.folder)
+                if not is_present(mount):
+                    continue
+                # Searching a whole home folder for instruction files would take in every download.
+                nested = not within(self._places.home, mount.folder)
+                allowed = allowed_in(scope, mount, config)
+                for folder in self._walker.walk(mount.folder, allowed, rules, {*roots, *untracked}, nested=nested):
+                    spot = Spot(f"{scope.id}/{mount.prefix}{folder.relative}", folder.path, mount, folder.allowed)
+                    linked += _take(survey, spot, folder)
+        for file in sorted(linked, key=lambda file: (file.key not in recorded, file.key)):
+            _take_link(survey, file, rules)
+        return survey
+
+
+def _take(survey: Survey, spot: Spot, folder: Folder) -> list[MemoryFile]:
+    """Adds a folder's plain files, and returns those that are reached through a link."""
+    if folder.trouble:
+        survey.troubles[folder.path] = folder.trouble
+        return []
+    survey.spots[folder.real].append(spot)
+    found = [_at(spot, name, f"{folder.path}/{name}") for name in folder.files + folder.links]
+    plain = len(folder.files) if folder.path == folder.real else 0
+    for file in found[:plain]:
+        if file.path not in survey.untracked:
+            survey.files.setdefault(file.real, file)
+    return [file for file in found[plain:] if file.path not in survey.untracked]
+
+
+def _take_link(survey: Survey, file: MemoryFile, rules: LinkRules) -> None:
+    real = rules.follow(file.path)
+    if isinstance(real, Unreadable):
+        survey.troubles[file.path] = real
+    elif not survey.is_untracked(real):
+        survey.links[file.path] = real
+        survey.files.setdefault(real, file._replace(real=real))

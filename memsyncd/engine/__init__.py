@@ -1,0 +1,1 @@
+"""What memsync does. Returns data and never prints."""

@@ -1,0 +1,40 @@
+"""Errors say what happened and what to do about it; only a face turns them into text."""
+
+import errno
+
+
+class MemsyncError(Exception):
+    def __init__(self, message: str, hint: str, details: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.details = details
+
+
+class Refused(MemsyncError):
+    """The request cannot be met as it stands, and nothing was changed."""
+
+
+class BadConfig(MemsyncError):
+    pass
+
+
+class Damaged(MemsyncError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"the history repository is damaged: {what}", "run: memsync doctor --repair")
+
+
+_REMEDIES = {
+    errno.ENOSPC: "free some disk space; nothing that was recorded is lost",
+    errno.EDQUOT: "free some space under your disk quota; nothing that was recorded is lost",
+    errno.EACCES: "check the owner and permissions of that path",
+    errno.EPERM: "check the owner and permissions of that path",
+    errno.EROFS: "mount that disk for writing",
+    errno.ELOOP: "remove the link, or point it at a file",
+}
+
+
+def explain(error: OSError) -> MemsyncError:
+    where = f": {error.filename}" if error.filename else ""
+    hint = _REMEDIES.get(error.errno or 0, "for a full check, run: memsync doctor")
+    return MemsyncError(f"{error.strerror or error}{where}", hint)

@@ -1,0 +1,78 @@
+"""The things that every layer speaks of.
+
+Paths are strings, because a scan handles thousands of them. A *key* is a file's place in history:
+its scope's id, a slash, and its path within the scope.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+MAX_FILE_SIZE = 32 << 20
+SHORT_ID = 6
+
+
+class Origin(StrEnum):
+    EXTERNAL = "external"
+    OFFLINE = "offline"
+    CHECKOUT = "checkout"
+    MEMSYNC = "memsync"
+    SYNC = "sync"
+
+
+class Mount(NamedTuple):
+    """A folder in which a scope has files."""
+
+    prefix: str
+    """What its files' paths start with in history: nothing, or a name such as "@claude/"."""
+    folder: str
+    layout: str
+    """Names the allow-list that applies there."""
+    own_disk: bool = False
+    """The folder is a mount point, so it is absent, not empty, while nothing is mounted on it."""
+
+
+class Scope(NamedTuple):
+    id: str
+    name: str
+    mounts: tuple[Mount, ...]
+    include: tuple[str, ...] = ()
+    """Patterns that the user added for its first mount."""
+    local: bool = False
+
+    @property
+    def root(self) -> str:
+        return self.mounts[0].folder
+
+
+class Change(NamedTuple):
+    """What a commit says of itself."""
+
+    id: str
+    time: datetime
+    machine: str
+    origin: Origin
+    scope: str
+    action: str = ""
+    """The command that made it, or "first" for a scope as memsync first found it."""
+    undoes: tuple[str, ...] = ()
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:SHORT_ID]
+
+
+class Alert(NamedTuple):
+    kind: str
+    path: str
+    message: str
+    hint: str
+    id: str = ""
+
+
+def scope_of(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -1,0 +1,1 @@
+"""What a memory file says: pure functions over bytes."""

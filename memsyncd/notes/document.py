@@ -1,0 +1,69 @@
+"""A file cut into blocks: the notes, and the frame that they stand in."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+BOM = b"\xef\xbb\xbf"
+NOTE_DEPTH = 10
+"""The depth of a top-level note. Headings are shallower, and what is nested in a note is deeper."""
+
+_MARKER = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+class Kind(Enum):
+    HEADING = auto()
+    TABLE_HEAD = auto()
+    RULE = auto()
+    ITEM = auto()
+    PARAGRAPH = auto()
+    ROW = auto()
+    FENCED = auto()
+    """Code or front matter: its first and last lines enclose the rest."""
+
+
+FRAME = (Kind.HEADING, Kind.TABLE_HEAD, Kind.RULE)
+
+
+class Block(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    depth: int
+    parent: int
+    """The index of the heading, table head or list item that it stands under, or -1."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """`bom` and `lines` join to the exact bytes. Every line that is not blank is in one block."""
+
+    bom: bytes
+    lines: list[bytes]
+    blocks: list[Block]
+
+    @cached_property
+    def newline(self) -> bytes:
+        return newline_of(b"".join(self.lines[:200]))
+
+    def text(self, block: Block) -> str:
+        lines = self.lines[block.start : block.end]
+        return b"\n".join([line.rstrip() for line in lines]).decode(errors="replace")
+
+
+def newline_of(content: bytes) -> bytes:
+    """The line ending that most lines have."""
+    both = content.count(b"\r\n")
+    counts = {b"\n": content.count(b"\n") - both, b"\r\n": both, b"\r": content.count(b"\r") - both}
+    return max(counts, key=counts.__getitem__)
+
+
+def gist(text: str) -> str:
+    """What a note says, without its bullet, its comments or its spacing."""
+    if "<!--" in text:
+        text = _COMMENT.sub("", text).strip() or text
+    marker = _MARKER.match(text)
+    return " ".join(text[marker.end() if marker else 0 :].split())

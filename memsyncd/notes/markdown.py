@@ -1,0 +1,134 @@
+"""Finds the blocks of a Markdown file. The original bytes are sliced, never rendered back."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+import pyromark
+
+from memsyncd.notes.document import BOM, NOTE_DEPTH, Block, Document, Kind
+
+# The parser sees a stand-in with the same lines. It is ASCII, so any bytes parse and offsets are exact.
+# It has no brackets, so a link definition is a paragraph and no line goes unreported.
+_STAND_IN = bytes(
+    byte if byte in b"\t\n" or (32 <= byte < 127 and byte not in b"[]&") else ord("x") for byte in range(256)
+)
+_LONE_TAG = re.compile(rb"^([ \t]*)</?[A-Za-z][^<>\n]*>[ \t]*$", re.MULTILINE)
+_NOT_A_COMMENT = re.compile(rb"<(?!!--)")
+_FRONT_MATTER = re.compile(rb"---[ \t]*\n(?=[\w\"'-]+[ \t]*:).*?\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
+_METADATA = re.compile(rb"\s*<!--\s*(?:openclaw-|(?:observed|status|trigger|importance)\s*:)")
+_RULE_DEPTH = 7
+_LEAVES = {
+    "Paragraph": Kind.PARAGRAPH,
+    "BlockQuote": Kind.PARAGRAPH,
+    "HtmlBlock": Kind.PARAGRAPH,
+    "CodeBlock": Kind.FENCED,
+    "Heading": Kind.HEADING,
+    "TableHead": Kind.TABLE_HEAD,
+    "TableRow": Kind.ROW,
+}
+
+Start = tuple[int, Kind, int]
+"""A block's first line, kind and depth."""
+
+
+def parse(content: bytes) -> Document:
+    bom = BOM if content.startswith(BOM) else b""
+    lines = content[len(bom) :].splitlines(keepends=True)
+    starts = _attach_metadata(list(_starts(_stand_in(content[len(bom) :]))), lines)
+    return Document(bom, lines, _blocks(starts, lines))
+
+
+def _stand_in(content: bytes) -> bytes:
+    text = (content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n").replace("•".encode(), b"-")
+    text = text.translate(_STAND_IN)
+    if b"<" in text:
+        # As HTML, a tag such as <memory> would swallow every note down to the next blank line.
+        text = _NOT_A_COMMENT.sub(b"x", _LONE_TAG.sub(rb"\1___", text))
+    return text
+
+
+def _starts(text: bytes) -> Iterator[Start]:
+    if front := _FRONT_MATTER.match(text):
+        yield 0, Kind.FENCED, 0
+        text = b"\n" * front[0].count(b"\n") + text[front.end() :]
+    ends = list(accumulate([len(line) + 1 for line in text.split(b"\n")]))
+    line, last = 0, -1
+    for offset, kind, depth in _openings(text.decode()):
+        while ends[line] <= offset:
+            line += 1
+        if line > last:
+            yield line, kind, depth
+            last = line
+
+
+def _openings(text: str) -> Iterator[tuple[int, Kind, int]]:
+    nesting, leaf_end, resumed = 0, 0, False
+    event: Any
+    for event, span in pyromark.events_with_range(text, options=pyromark.Options.ENABLE_TABLES):
+        start = span["start"]
+        if event == {"End": "Item"}:
+            nesting, resumed = nesting - 1, True
+        if start < leaf_end:
+            continue
+        tag = event.get("Start") if type(event) is dict else None
+        if tag == "Item":
+            yield _first_mark(text, start), Kind.ITEM, NOTE_DEPTH + nesting
+            nesting, resumed = nesting + 1, False
+        elif event == "Rule" and not nesting:
+            yield start, Kind.RULE, _RULE_DEPTH
+        elif tag and (kind := _LEAVES.get(tag if type(tag) is str else next(iter(tag)))):
+            leaf_end = span["end"]
+            # What an item holds is part of its note, unless a nested list came between.
+            if not nesting or resumed:
+                yield _leaf(text[start:leaf_end], start, kind, tag, nesting)
+
+
+def _first_mark(text: str, offset: int) -> int:
+    """With tabs, the parser places an item's start in the white space before it."""
+    while text[offset] in " \t\n":
+        offset += 1
+    return offset
+
+
+def _leaf(source: str, start: int, kind: Kind, tag: Any, nesting: int) -> tuple[int, Kind, int]:
+    depth = NOTE_DEPTH + nesting
+    if kind is Kind.HEADING:
+        # Several lines above a "---" are an entry and its separator, whatever Markdown makes of them.
+        if nesting or source.count("\n") > 2:
+            return start, Kind.PARAGRAPH, depth
+        return start, kind, int(tag["Heading"]["level"][1])
+    if kind is Kind.FENCED and tag["CodeBlock"] == "Indented":
+        return start, Kind.PARAGRAPH, depth
+    return start, kind, depth + (kind is Kind.ROW)
+
+
+def _attach_metadata(starts: list[Start], lines: list[bytes]) -> list[Start]:
+    """OpenClaw writes a bullet's metadata as comments above it, and they are one note."""
+    joined: list[Start] = []
+    for line, kind, depth in starts:
+        while kind is Kind.ITEM and joined and joined[-1][1] is Kind.PARAGRAPH:
+            if not (_METADATA.match(lines[joined[-1][0]]) and lines[line - 1].strip()):
+                break
+            line = joined.pop()[0]
+        joined.append((line, kind, depth))
+    return joined
+
+
+def _blocks(starts: list[Start], lines: list[bytes]) -> list[Block]:
+    blocks: list[Block] = []
+    above: list[int] = []
+    starts = [start for start in starts if lines[start[0]].strip()]
+    for number, (start, kind, depth) in enumerate(starts):
+        end, next_kind, next_depth = starts[number + 1] if number + 1 < len(starts) else (len(lines), kind, 0)
+        while not lines[end - 1].strip():
+            end -= 1
+        if kind is Kind.RULE and next_kind is Kind.HEADING:
+            depth = next_depth
+        while above and blocks[above[-1]].depth >= depth:
+            above.pop()
+        blocks.append(Block(kind, start, end, depth, above[-1] if above else -1))
+        if kind in (Kind.HEADING, Kind.ITEM, Kind.TABLE_HEAD):
+            above.append(number)
+    return blocks
