@@ -51,7 +51,9 @@ def parse(content: bytes, places: Places) -> Config:
 
 def check_pattern(pattern: str) -> str:
     if not {"", ".", ".."}.isdisjoint(pattern.removeprefix("!").split("/")):
-        raise ValueError(f"the pattern {pattern!r} must be a relative path with no '..', such as 'notes/*.md'")
+        raise ValueError(
+            f"the pattern {pattern!r} must be a relative path with no '..', such as 'notes/*.md'"
+        )
     return pattern
 
 

@@ -15,7 +15,7 @@ _SLUG_LENGTH = 200
 
 
 def read_list(source: Source, path: str) -> dict[str, str]:
-    """Each workspace's folder, with the name that the agent gives it, if any. Raises ValueError or OSError."""
+    """Each workspace's folder, with the agent's name for it, if any. Raises ValueError or OSError."""
     found = _READERS[source.reader](path, source.query)
     if not isinstance(found, dict):
         raise ValueError("its projects are not a table")

@@ -76,4 +76,6 @@ def _named(stem: str, suffix: str | None) -> str:
 
 
 def _absolute(path: str, home: str) -> str:
-    return os.path.normpath(os.path.join(home, path.removeprefix("~").lstrip("/") if path[0] == "~" else path))
+    return os.path.normpath(
+        os.path.join(home, path.removeprefix("~").lstrip("/") if path[0] == "~" else path)
+    )

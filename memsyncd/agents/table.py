@@ -91,7 +91,13 @@ AGENTS = (
 
 PROTECTED = (
     *(".ssh", ".aws", ".gnupg", ".netrc", ".npmrc", ".pypirc", ".docker", ".kube", ".password-store"),
-    *(".config/gcloud", ".config/gh", ".config/aiclaw", "Library/Keychains", "Library/Application Support/aiclaw"),
+    *(
+        ".config/gcloud",
+        ".config/gh",
+        ".config/aiclaw",
+        "Library/Keychains",
+        "Library/Application Support/aiclaw",
+    ),
     *(".openclaw/credentials", ".clawdbot/credentials"),
 )
 """Under the home folder. No link leads memsync into these."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import partial
 from glob import escape
@@ -52,24 +52,28 @@ class Search:
 
     def __init__(self, places: Places, config: Config, environment: Mapping[str, str], read: Lists) -> None:
         self._places, self._config, self._read = places, config, read
-        self._environment = {name: value for name, value in {**config.environment, **environment}.items() if value}
+        self._environment = {
+            name: value for name, value in {**config.environment, **environment}.items() if value
+        }
         self._listed: dict[str, dict[str, str]] = {}
         self.triggers = {f"{places.home}/{name}" for name in openclaw.FOLDERS}
         self.unreadable: dict[str, str] = {}
 
-    def candidates(self) -> Iterator[Candidate]:
+    def candidates(self, known_folders: Container[str]) -> Iterator[Candidate]:
         for agent in self._config.agents:
             home = self._home(agent)
             if home and agent.files:
                 yield Candidate(agent.name, (Mount("", home, agent.name),))
             self._listed[agent.name] = self._workspaces_of(agent, home) if home else {}
-        for folder, name in openclaw.workspaces(self._places.home, self._environment, self._names_in, self._roster):
+        for folder, name in openclaw.workspaces(
+            self._places.home, self._environment, self._names_in, self._roster
+        ):
             self.triggers.add(folder)
             if os.path.isdir(folder):
                 yield Candidate(name, (Mount("", os.path.realpath(folder), "openclaw"),))
         for folder in sorted({folder for listed in self._listed.values() for folder in listed}):
             yield self._workspace(folder)
-        yield from map(self._tracked, self._config.tracked)
+        yield from (self._tracked(entry, known_folders) for entry in self._config.tracked)
 
     def annexes_of(self, root: str) -> Iterator[Mount]:
         """The folders in which agents keep memory for one workspace, whether or not they exist yet."""
@@ -86,7 +90,9 @@ class Search:
         for agent, folder in self._annex_folders():
             for name in self._names_in(folder):
                 if os.path.isdir(f"{folder}/{name}/memory"):
-                    label = f"{agent.name}-{name.removeprefix(lists.slug(self._places.home)).strip('-')[-48:]}"
+                    label = (
+                        f"{agent.name}-{name.removeprefix(lists.slug(self._places.home)).strip('-')[-48:]}"
+                    )
                     yield Candidate(label.strip("-"), (Mount("", f"{folder}/{name}", annex_layout(agent)),))
 
     def _annex_folders(self) -> Iterator[tuple[Agent, str]]:
@@ -99,14 +105,16 @@ class Search:
         name = "home" if folder == self._places.home else os.path.basename(folder)
         return Candidate(name, (Mount("", folder, WORKSPACE),))
 
-    def _tracked(self, entry: Tracked) -> Candidate:
+    def _tracked(self, entry: Tracked, known_folders: Container[str]) -> Candidate:
         self.triggers.add(entry.path)
-        if entry.path.endswith("/") or os.path.isdir(entry.path):
+        if os.path.isdir(entry.path) or os.path.realpath(entry.path) in known_folders:
             found = self._workspace(os.path.realpath(entry.path))._replace(include=entry.include)
         else:
             folder, name = os.path.split(entry.path)
             found = Candidate(name, (Mount("", os.path.realpath(folder), SINGLE),), (escape(name),))
-        return found._replace(name=entry.name or found.name, local=entry.local, named_by_user=bool(entry.name))
+        return found._replace(
+            name=entry.name or found.name, local=entry.local, named_by_user=bool(entry.name)
+        )
 
     def _expand(self, template: str, home: str = "") -> str | None:
         try:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 
 from memsyncd.agents.table import PROTECTED
 from memsyncd.disk.read import Unreadable
@@ -41,14 +42,16 @@ class LinkRules:
         """The real path of a linked folder of memory files."""
         real = os.path.realpath(path)
         if self.is_protected(real):
-            return Unreadable(f"links to the protected folder {self._places.shorten(real)}", "remove the link")
+            return Unreadable(
+                f"links to the protected folder {self._places.shorten(real)}", "remove the link"
+            )
         if within(root, real) or within(self._places.home, real):
             reason = f"links to {self._places.shorten(real)}, which holds far more than memory"
             return Unreadable(reason, "remove the link, or point it at the folder of notes")
         return real
 
     def _refusal(self, path: str, real: str, why: str) -> Unreadable:
-        import shlex
-
         reason = f"links to {self._places.shorten(real)}, which {why}, so it is left alone"
-        return Unreadable(reason, f"remove the link or, if that file is memory: memsync track {shlex.quote(path)}")
+        return Unreadable(
+            reason, f"remove the link or, if that file is memory: memsync track {shlex.quote(path)}"
+        )

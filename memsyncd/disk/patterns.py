@@ -20,7 +20,9 @@ class AllowList:
     @cached_property
     def _files(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
         def last_steps(patterns: frozenset[Steps]) -> re.Pattern[str]:
-            names = {"*" if steps == ("**",) else steps[0] for steps in _skipping(patterns) if len(steps) == 1}
+            names = {
+                "*" if steps == ("**",) else steps[0] for steps in _skipping(patterns) if len(steps) == 1
+            }
             return re.compile("|".join(_regex(name).pattern for name in names) or "(?!)")
 
         return last_steps(self.fixed | self.nested), last_steps(self.excluded)

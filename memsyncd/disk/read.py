@@ -110,7 +110,9 @@ def _lease(descriptor: int) -> bool:
 
 def _refusal(status: os.stat_result) -> Unreadable | None:
     if stat.S_ISDIR(status.st_mode):
-        return Unreadable("is a folder, not a file", "rename that folder, or leave it out with memsync untrack")
+        return Unreadable(
+            "is a folder, not a file", "rename that folder, or leave it out with memsync untrack"
+        )
     if stat.S_ISLNK(status.st_mode):
         return Unreadable("has become a link", "run: memsync scan")
     if not stat.S_ISREG(status.st_mode):

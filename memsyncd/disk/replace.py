@@ -1,4 +1,4 @@
-"""The only writer of memory files. A replaced file is set aside, so that a write racing with ours survives."""
+"""The only writer of memory files. The old file is set aside, so that a write racing with ours survives."""
 
 import errno
 import os
@@ -78,13 +78,17 @@ class Swap(NamedTuple):
     def was_performed(self, deletion: bool) -> bool:
         if deletion:
             return os.path.lexists(self.aside)
-        return self.inode is not None and (_inode(self.staged) != self.inode or _inode(self.path) == self.inode)
+        return self.inode is not None and (
+            _inode(self.staged) != self.inode or _inode(self.path) == self.inode
+        )
 
     def displaced(self) -> str | None:
         """Where the file that stood there now is, once the swap was performed."""
         if os.path.lexists(self.aside):
             return self.aside
-        return self.staged if self.inode is not None and _inode(self.staged) not in (None, self.inode) else None
+        return (
+            self.staged if self.inode is not None and _inode(self.staged) not in (None, self.inode) else None
+        )
 
     def abandon(self) -> None:
         """Undoes a swap that was not performed."""

@@ -16,7 +16,7 @@ _PROJECTS = (WORKSPACE, "openclaw")
 
 def resolve(search: Search, known: Mapping[str, Scope]) -> list[Scope]:
     """A scope that history knows goes on being recorded after its agent has forgotten it."""
-    found = _merged(search.candidates())
+    found = _merged(search.candidates({scope.root for scope in known.values()}))
     scopes = _identify(found, known, {})
     for scope in known.values():
         place = place_of(scope.mounts[0], scope.include)
@@ -39,7 +39,9 @@ def _merged(candidates: Iterator[Candidate]) -> dict[tuple[str, tuple[str, ...]]
 
 
 def _identify(
-    found: Mapping[tuple[str, tuple[str, ...]], Candidate], known: Mapping[str, Scope], scopes: dict[str, Scope]
+    found: Mapping[tuple[str, tuple[str, ...]], Candidate],
+    known: Mapping[str, Scope],
+    scopes: dict[str, Scope],
 ) -> dict[str, Scope]:
     by_place = {place_of(scope.mounts[0], scope.include): scope for scope in known.values()}
     by_name = {scope.name: scope for scope in known.values()}
@@ -47,7 +49,7 @@ def _identify(
     for candidate in sorted(found.values(), key=lambda candidate: not candidate.named_by_user):
         old = by_place.get(candidate.place)
         namesake = by_name.get(candidate.name) if candidate.named_by_user else None
-        if namesake and namesake != old and not is_present(namesake.mounts[0]):
+        if namesake and namesake != old and _has_moved(namesake, candidate):
             old = namesake
         if old and old.id in scopes:
             old = None
@@ -57,6 +59,12 @@ def _identify(
         mount = _noting_disk(candidate.mounts[0], old)
         scopes[scope_id] = Scope(scope_id, name, (mount,), candidate.include, candidate.local)
     return scopes
+
+
+def _has_moved(scope: Scope, to: Candidate) -> bool:
+    if SINGLE in (scope.mounts[0].layout, to.mounts[0].layout):
+        return scope.mounts[0].layout == to.mounts[0].layout
+    return not is_present(scope.mounts[0]) and is_present(to.mounts[0])
 
 
 def _noting_disk(mount: Mount, old: Scope | None) -> Mount:
@@ -93,7 +101,9 @@ def _attach_annexes(scopes: dict[str, Scope], search: Search, known: Mapping[str
             old = known.get(scope.id)
             held = old.mounts[1:] if old and old.root == scope.root else ()
             claims[scope.id] = {mount.prefix: mount for mount in search.annexes_of(scope.root)}
-            claims[scope.id] |= {m.prefix: m for m in held if is_present(m) or m.prefix not in claims[scope.id]}
+            claims[scope.id] |= {
+                m.prefix: m for m in held if is_present(m) or m.prefix not in claims[scope.id]
+            }
     wanted = Counter(mount.folder for mounts in claims.values() for mount in mounts.values())
     for scope_id, mounts in claims.items():
         held = known[scope_id].mounts if scope_id in known else ()

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from memsyncd.agents.table import SINGLE, allow_lists
@@ -34,7 +34,9 @@ class Spot(NamedTuple):
 
 
 def allowed_in(scope: Scope, mount: Mount, config: Config) -> AllowList:
-    return allow_list(allow_lists(config.agents).get(mount.layout, ()) + (() if mount.prefix else scope.include))
+    return allow_list(
+        allow_lists(config.agents).get(mount.layout, ()) + (() if mount.prefix else scope.include)
+    )
 
 
 def link_rules(places: Places, config: Config) -> LinkRules:
@@ -42,10 +44,18 @@ def link_rules(places: Places, config: Config) -> LinkRules:
     return LinkRules(places, frozenset(os.path.join(os.path.realpath(a), b) for a, b in folders))
 
 
+def is_untracked(path: str, untracked: Collection[str], tracked: Collection[str]) -> bool:
+    """The closest choice of the user's holds."""
+    depth = max((len(each) for each in untracked if within(path, each)), default=0)
+    return depth > 0 and not any(len(each) > depth and within(path, each) for each in tracked)
+
+
 class Survey:
-    def __init__(self, scopes: Iterable[Scope], untracked: tuple[str, ...]) -> None:
-        self.scopes = {scope.id: scope for scope in scopes}
-        self.untracked = untracked
+    def __init__(
+        self, scopes: Iterable[Scope], untracked: tuple[str, ...] = (), tracked: Collection[str] = ()
+    ) -> None:
+        self.untracked, self._tracked = untracked, tracked
+        self.scopes = {scope.id: scope for scope in scopes if not self.is_untracked(scope.root)}
         self.files: dict[str, MemoryFile] = {}
         """By real path, so that a file with several names is one file."""
         self.links: dict[str, str] = {}
@@ -57,7 +67,7 @@ class Survey:
         self.unreadable_lists: dict[str, str] = {}
 
     def is_untracked(self, path: str) -> bool:
-        return any(within(path, folder) for folder in self.untracked)
+        return is_untracked(path, self.untracked, self._tracked)
 
     def admit(self, real: str) -> MemoryFile | None:
         """The file at that path, even if it appeared since the survey."""
@@ -65,7 +75,9 @@ class Survey:
             folder, name = os.path.split(real)
             for spot in self.spots.get(folder, ()):
                 if spot.allowed.takes(name) and spot.path == folder and os.path.isfile(real):
-                    return None if os.path.islink(real) else self.files.setdefault(real, _at(spot, name, real))
+                    return (
+                        None if os.path.islink(real) else self.files.setdefault(real, _at(spot, name, real))
+                    )
         return self.files.get(real)
 
 
@@ -85,14 +97,17 @@ class Surveyor:
     def survey(self, config: Config, known: Mapping[str, Scope], recorded: Container[str]) -> Survey:
         search = Search(self._places, config, os.environ, self._lists)
         untracked = (*config.untracked, *(os.path.realpath(p) for p in config.untracked if os.path.isdir(p)))
-        survey = Survey((s for s in scopes.resolve(search, known) if s.root not in untracked), untracked)
+        named = {os.path.realpath(entry.path) for entry in config.tracked}
+        survey = Survey(scopes.resolve(search, known), untracked, named)
         survey.triggers, survey.unreadable_lists = search.triggers | {self._places.config}, search.unreadable
         rules = link_rules(self._places, config)
         roots = {m.folder for s in survey.scopes.values() for m in s.mounts if m.layout != SINGLE}
         self._walker.begin()
         linked: list[MemoryFile] = []
         # Inner scopes come first, and a single file last, so that the closest fit owns a file.
-        for scope in sorted(survey.scopes.values(), key=lambda s: (s.mounts[0].layout == SINGLE, -len(s.root))):
+        for scope in sorted(
+            survey.scopes.values(), key=lambda s: (s.mounts[0].layout == SINGLE, -len(s.root))
+        ):
             for mount in scope.mounts:
                 survey.triggers.add(mount.folder)
                 if not is_present(mount):
@@ -100,8 +115,12 @@ class Surveyor:
                 # Searching a whole home folder for instruction files would take in every download.
                 nested = not within(self._places.home, mount.folder)
                 allowed = allowed_in(scope, mount, config)
-                for folder in self._walker.walk(mount.folder, allowed, rules, {*roots, *untracked}, nested=nested):
-                    spot = Spot(f"{scope.id}/{mount.prefix}{folder.relative}", folder.path, mount, folder.allowed)
+                for folder in self._walker.walk(
+                    mount.folder, allowed, rules, {*roots, *untracked}, nested=nested
+                ):
+                    spot = Spot(
+                        f"{scope.id}/{mount.prefix}{folder.relative}", folder.path, mount, folder.allowed
+                    )
                     linked += _take(survey, spot, folder)
         for file in sorted(linked, key=lambda file: (file.key not in recorded, file.key)):
             _take_link(survey, file, rules)

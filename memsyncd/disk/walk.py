@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Container, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,9 +74,11 @@ class Walker:
                 continue
             except OSError as error:
                 if folder.allowed.fixed:
-                    yield folder._replace(trouble=Unreadable(f"cannot be listed: {error.strerror}", explain(error).hint))
+                    yield folder._replace(
+                        trouble=Unreadable(f"cannot be listed: {error.strerror}", explain(error).hint)
+                    )
                 continue
-            if listing.is_project and not folder.allowed.fixed:
+            if listing.is_project and folder.relative and not folder.allowed.fixed:
                 continue
             links = tuple(filter(folder.allowed.takes, listing.links))
             if folder.allowed.fixed or listing.files or links:
@@ -122,8 +125,6 @@ class Walker:
 
 
 def _read_ignore(folder: str, path: str) -> Ignore:
-    from functools import cache
-
     from pathspec import GitIgnoreSpec
 
     def is_valid(line: str) -> bool:

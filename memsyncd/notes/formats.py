@@ -40,7 +40,9 @@ class Markdown(Format):
             title = block.kind is Kind.HEADING and text.partition("\n")[0].strip("# \t")
             sections[number] = f"{section} > {title}" if section and title else title or section
             line, depth = block.start + 1, block.depth
-            notes.append(Note(number, block.kind, text, gist(text), section, line, block.end, depth, block.parent))
+            notes.append(
+                Note(number, block.kind, text, gist(text), section, line, block.end, depth, block.parent)
+            )
         return notes
 
     def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:

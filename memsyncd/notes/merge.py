@@ -19,7 +19,9 @@ class Merge:
         self.versions = Versions(Lines(base), Lines(ours), Lines(theirs))
         self.base, self.ours, self.theirs = self.versions
         self.to_ours = Alignment(self.base.outline, self.ours.outline, loose=policy.undo)
-        self.to_theirs = Alignment(self.base.outline, self.theirs.outline, loose=policy.undo and not policy.only)
+        self.to_theirs = Alignment(
+            self.base.outline, self.theirs.outline, loose=policy.undo and not policy.only
+        )
         self.conflicts: dict[Conflict, None] = {}
         self.dropped: set[int] = set()
         self.wordings: dict[int, bytes] = {}
@@ -53,7 +55,9 @@ class Merge:
 
     def _placed(self, o: int) -> Placed:
         b = self.to_ours.source[o]
-        return Placed(self.wordings.get(o) or self.ours.raw(o), b, o, self.to_theirs.image[b] if b >= 0 else -1)
+        return Placed(
+            self.wordings.get(o) or self.ours.raw(o), b, o, self.to_theirs.image[b] if b >= 0 else -1
+        )
 
     def _chosen_in_base(self, b: int) -> bool:
         return not self.policy.only or self.base.blocks[b] in self.policy.only.base
@@ -139,7 +143,9 @@ class Merge:
         if self.policy.only:
             for t in new:
                 for above in self.theirs.outline.ancestors(t):
-                    self.inserted.update(n for n in self.theirs.frame_of(above) if self.to_theirs.source[n] < 0)
+                    self.inserted.update(
+                        n for n in self.theirs.frame_of(above) if self.to_theirs.source[n] < 0
+                    )
         if not self.policy.keep_repeats:
             self._skip_what_ours_added_too()
 

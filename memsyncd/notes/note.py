@@ -40,7 +40,9 @@ class Difference:
 def compare(old: list[Note], new: list[Note]) -> Difference:
     source = _sources(old, new)
     continued = set(source)
-    said = [(old[i] if i >= 0 else None, note) for note, i in zip(new, source, strict=True) if not note.is_frame]
+    said = [
+        (old[i] if i >= 0 else None, note) for note, i in zip(new, source, strict=True) if not note.is_frame
+    ]
     return Difference(
         added=[note for was, note in said if not was],
         removed=[note for note in old if note.number not in continued and not note.is_frame],

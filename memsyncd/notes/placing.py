@@ -28,12 +28,16 @@ class Placing:
             if line and not shared:
                 mine.append(line)
             if shared or o in after:
-                result += self._interleave(mine, other, result[-1] if result else None, line if shared else None)
+                result += self._interleave(
+                    mine, other, result[-1] if result else None, line if shared else None
+                )
                 result += [line] if line and shared else []
                 mine, other = [], after.get(o, [])
         return result + self._interleave(mine, other, result[-1] if result else None, None)
 
-    def _anchored(self, kept: dict[int, Placed], arrivals: dict[int, list[Placed]]) -> dict[int, list[Placed]]:
+    def _anchored(
+        self, kept: dict[int, Placed], arrivals: dict[int, list[Placed]]
+    ) -> dict[int, list[Placed]]:
         """Groups the arrivals by the line of ours that they follow."""
         common = {line.theirs: o for o, line in kept.items() if line.theirs >= 0}
         after: defaultdict[int, list[Placed]] = defaultdict(list)
@@ -69,10 +73,12 @@ class Placing:
     def _interleave(
         self, mine: list[Placed], other: list[Placed], above: Placed | None, below: Placed | None
     ) -> list[Placed]:
-        """Both sides' lines at one place. What continues a note or section goes before what opens the next."""
+        """Both sides' lines at one place. What continues a note or section precedes what opens the next."""
         if not mine or not other:
             return mine + other
-        first, second = (other, mine) if self._theirs_first(mine[0], other[0], above, below) else (mine, other)
+        first, second = (
+            (other, mine) if self._theirs_first(mine[0], other[0], above, below) else (mine, other)
+        )
         tiers = self._tiers(first) + self._tiers(second)
         tiers.sort(key=lambda tier: -self.versions.depth(tier[0]))
         return [line for tier in tiers for line in tier]

@@ -1,7 +1,5 @@
 """Turns merged lines back into a file, with the blank lines and line endings that belong between them."""
 
-from itertools import pairwise
-
 from memsyncd.notes.document import Kind
 from memsyncd.notes.lines import CONTINUATION_DEPTH, Lines, Placed, Versions
 
@@ -14,9 +12,9 @@ def join(result: list[Placed], versions: Versions) -> bytes:
     newline = style.newline
     opening = theirs if ours.gap_before(0) == base.gap_before(0) else ours
     out = _restyled(opening.gap_before(0), opening is ours, newline) if len(opening) else []
-    for above, below in pairwise([None, *result]):
-        if above:
-            out += _gap(above, below, versions, newline)
+    for number, below in enumerate(result):
+        if number:
+            out += _gap(result[number - 1], below, versions, newline)
         own = below.ours >= 0 and below.raw == ours.raw(below.ours) and below.raw[-1:] in b"\r\n"
         out.append(below.raw if own else below.raw.rstrip(b"\r\n") + newline)
     ending = _ending(result[-1], versions)

@@ -1,0 +1,3 @@
+from memsyncd.cli.main import main
+
+main()

@@ -1,0 +1,115 @@
+"""status and doctor."""
+
+import sys
+import time
+from collections.abc import Iterator
+
+import click
+
+from memsyncd.cli import options, terminal
+from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.engine.session import Session
+from memsyncd.engine.status import Status
+from memsyncd.engine.status import status as read_status
+from memsyncd.model import Alert
+from memsyncd.store import presence
+from memsyncd.store.presence import Pulse
+
+
+@click.command()
+@options.reports
+def status(as_json: bool) -> None:
+    """Say whether memory is being recorded, and what needs attention. Exits with 1 if something does.
+
+    \b
+    Example:
+      memsync status --json
+    """
+    session = options.open_session()
+    report = read_status(session)
+    if as_json:
+        terminal.emit(
+            {
+                "daemon": {"running": report.recording, "pid": report.daemon and report.daemon.pid},
+                "repository": session.places.repository,
+                "files": report.files,
+                "scopes": report.scopes,
+                "alerts": [alert._asdict() for alert in report.alerts],
+            }
+        )
+    else:
+        terminal.say(*_status_lines(session, report))
+    sys.exit(bool(report.alerts) or not report.recording)
+
+
+def _not_recording(daemon: Pulse | None) -> tuple[str, str] | None:
+    if not daemon:
+        return (
+            "the daemon is not running, so only commands record changes",
+            "memsync service start",
+        )
+    if daemon.stuck:
+        return (
+            f"the daemon (process {daemon.pid}) does not respond",
+            "memsync service stop && memsync service start",
+        )
+    return None if daemon.ready else ("the daemon is still on its first scan", "wait a moment")
+
+
+def _status_lines(session: Session, report: Status) -> Iterator[str]:
+    files = f"{count(report.files, 'file')} in {count(report.scopes, 'scope')}"
+    if trouble := _not_recording(report.daemon):
+        yield from (f"{paint('Stopped', 'red')}    {files}; {trouble[0]}", f"    {trouble[1]}")
+    elif report.daemon:
+        word = paint("Failing  ", "red") if report.daemon.failures else paint("Recording", "green")
+        yield f"{word}  {files}, last scan {max(0, time.time() - report.daemon.scanned):.0f} s ago"
+    if not report.files:
+        yield "Add a workspace or a file with: memsync track PATH"
+    for alert in report.alerts:
+        yield from alert_lines(session, alert)
+
+
+def alert_lines(session: Session, alert: Alert) -> Iterator[str]:
+    own = alert.path in (session.places.repository, session.places.config)
+    yield f"{paint('!', 'red')} {'' if own else safe(session.places.shorten(alert.path)) + ' '}{safe(alert.message)}"
+    yield f"    {safe(alert.hint)}"
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Rebuild a damaged repository, and keep the old one beside it.")
+@options.writes
+def doctor(repair: bool, dry_run: bool, as_json: bool) -> None:
+    """Check the daemon, the files and the whole repository, and give a remedy for each fault.
+
+    \b
+    Example:
+      memsync doctor
+    """
+    from memsyncd.engine import doctor as engine
+
+    session = options.open_session()
+    findings = []
+    if repair and not dry_run and (done := engine.repair(session)):
+        lost = (
+            f"{count(done.lost, 'version')} could not be read"
+            if done.lost
+            else "every version in them is whole"
+        )
+        message = f"kept {count(done.commits, 'commit')}; {lost}. The old repository is at {done.old_copy}"
+        findings.append(engine.Finding("repair", message))
+    findings += engine.examine(session)
+    trouble = _not_recording(presence.pulse(session.places))
+    findings.insert(0, engine.Finding("daemon", *(trouble or ("running",))))
+    healthy = not any(finding.hint for finding in findings)
+    if as_json:
+        terminal.emit(
+            {"ok": healthy, "checks": [each._asdict() | {"ok": not each.hint} for each in findings]}
+        )
+    else:
+        for check, message, hint in findings:
+            terminal.say(
+                f"{paint('!!', 'red') if hint else paint('ok', 'green')}  {check:13} {safe(message)}"
+            )
+            if hint:
+                terminal.say(f"{'':18}{safe(hint)}")
+    sys.exit(not healthy)

@@ -1,0 +1,204 @@
+"""log and scan."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import click
+
+from memsyncd.cli import options, render, terminal
+from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.engine import history
+from memsyncd.engine.history import FileEdit, Files, Filter, Logged
+from memsyncd.engine.session import Session
+from memsyncd.model import Change, Origin
+
+_NOTES_SHOWN = 5
+_FILES_SHOWN = 3
+_WATCH_SECONDS = 0.25
+
+
+@click.command()
+@click.argument("path", required=False, type=options.PATH)
+@click.option("-n", "limit", type=click.IntRange(0, 1 << 60), metavar="N", help="Only the newest N.")
+@options.since_option
+@options.until_option
+@click.option(
+    "--origin", type=click.Choice([origin.value for origin in Origin]), help="Only changes made that way."
+)
+@click.option("-p", "full", is_flag=True, help="Every note, in full.")
+@click.option("--watch", is_flag=True, help="Keep printing, oldest first. With --json, one change a line.")
+@options.reports
+def log(
+    path: str | None,
+    limit: int | None,
+    since: str | None,
+    until: str | None,
+    origin: str | None,
+    full: bool,
+    watch: bool,
+    as_json: bool,
+) -> None:
+    """List changes, newest first, as notes added (+), removed (-) and reworded (~).
+
+    PATH is a file, a folder or the name of a scope.
+
+    \b
+    Example:
+      memsync log shop --since yesterday
+    """
+    session = options.open_session()
+    span = options.time_of("Since", since), options.time_of("Until", until)
+    wanted = Filter(history.files_at(session, path), *span, Origin(origin) if origin else None)
+    if watch:
+        return _watch(session, path, wanted, 10 if limit is None else limit, full, as_json)
+    found = history.changes(session, wanted, limit)
+    if as_json:
+        return terminal.emit_list(_json(session, each, wanted.files) for each in found)
+    if not any(history.changes(session, wanted, 1)):
+        return terminal.remark(
+            "No changes match." if history.latest_seq(session) else "Nothing is recorded yet."
+        )
+    return terminal.page(_lines(session, found, wanted.files, full))
+
+
+def _watch(session: Session, path: str | None, wanted: Filter, first: int, full: bool, as_json: bool) -> None:
+    limit: int | None = first
+    try:
+        while True:
+            newest = history.latest_seq(session)
+            found = [each for each in history.changes(session, wanted, limit) if each.seq <= newest][::-1]
+            if as_json:
+                for each in found:
+                    terminal.emit(_json(session, each, wanted.files))
+            else:
+                terminal.say(*_lines(session, found, wanted.files, full))
+            time.sleep(_WATCH_SECONDS)
+            session.look_again()
+            wanted, limit = wanted._replace(files=history.files_at(session, path), after_seq=newest), None
+    except KeyboardInterrupt:
+        pass
+
+
+@click.command()
+@options.writes
+def scan(dry_run: bool, as_json: bool) -> None:
+    """Record what has changed, once. The daemon does this by itself.
+
+    \b
+    Example:
+      memsync scan --json
+    """
+    from memsyncd.engine import scan as engine
+
+    session = options.open_session()
+    if dry_run:
+        paths = engine.unrecorded(session)
+        if as_json:
+            return terminal.emit([{"id": None, "files": [{"path": path}]} for path in paths])
+        return terminal.say(
+            *(f"Would record {safe(path)}" for path in paths), "Dry run: nothing was changed."
+        )
+    changes = engine.scan(session)[::-1]
+    if as_json:
+        terminal.emit_list(_json(session, history.find(session, change.id), Files()) for change in changes)
+    elif changes:
+        terminal.say(*(line for change in changes for line in _scanned(session, change)))
+    else:
+        terminal.say(f"No changes in {count(session.atlas.files, 'file')}.")
+    for alert in session.atlas.troubles:
+        terminal.remark(f"! {session.places.shorten(alert.path)}: {alert.message}")
+        terminal.remark(f"    {alert.hint}")
+    return None
+
+
+def _scanned(session: Session, change: Change) -> Iterable[str]:
+    if change.action == "first":
+        # It may hold thousands of files, which there is no need to index before answering.
+        return [
+            f"{paint(change.short_id, 'yellow')}  {safe(session.atlas.name_of(change.scope))}  first seen"
+        ]
+    return _lines(session, [history.find(session, change.id)], Files(), full=False)
+
+
+def _json(session: Session, each: Logged, files: Files) -> dict[str, Any]:
+    listed = [
+        render.edits_json(
+            session, edit.key, history.note_edits(session, edit), not edit.before, not edit.after
+        )
+        for edit in history.edits_of(session, each.seq, files)
+    ]
+    return render.change_json(session, each.change) | {"files": listed}
+
+
+def _lines(session: Session, found: Iterable[Logged], files: Files, full: bool) -> Iterator[str]:
+    widths, columns, remaining = [0, 0, 0], terminal.width(), iter(found)
+    while batch := list(islice(remaining, 40)):
+        rows: list[tuple[str, ...]] = []
+        for each in batch:
+            edits = history.edits_of(session, each.seq, files)
+            if full:
+                yield from _in_full(session, each, edits)
+            else:
+                rows += _rows(session, each, edits)
+        widths = [max([width, *(min(len(row[n]), 32) for row in rows)]) for n, width in enumerate(widths, 1)]
+        for short_id, *cells, text, remark in rows:
+            start = "  ".join([paint(f"{short_id:6}", "yellow"), *map(str.ljust, cells, widths), text])
+            end = f"  ({remark})" if remark else ""
+            yield render.cut(start, columns and columns - len(end)) + (end and paint(end, dim=True))
+
+
+def _in_full(session: Session, each: Logged, edits: list[FileEdit]) -> Iterator[str]:
+    yield render.headline(session, each.change)
+    for edit in edits:
+        yield render.title(session, edit.key)
+        yield from list(render.in_full(history.note_edits(session, edit))) or [f"  {_summary([edit])}"]
+    yield ""
+
+
+def _rows(session: Session, each: Logged, edits: list[FileEdit]) -> list[tuple[str, ...]]:
+    change = each.change
+    cells = [(count(len(edits), "file"), _summary(edits))]
+    if len(edits) <= _FILES_SHOWN:
+        cells = [cell for edit in edits for cell in _cells(session, edit, change.action == "first")]
+    lead = (
+        history.short_id(session, change.id),
+        render.when(change.time),
+        safe(session.atlas.name_of(change.scope)),
+    )
+    return [
+        (*lead, *cells[0], render.circumstance(session, change)),
+        *(("", "", "", *cell, "") for cell in cells[1:]),
+    ]
+
+
+def _cells(session: Session, edit: FileEdit, first_seen: bool) -> list[tuple[str, str]]:
+    total, name = edit.added + edit.removed + edit.edited, render.file_name(session, edit.key)
+    if not total or not edit.after or (total > _NOTES_SHOWN and (first_seen or edit.removed > _NOTES_SHOWN)):
+        return [(name, _summary([edit]))]
+    texts = list(islice(render.one_line_each(history.note_edits(session, edit, _NOTES_SHOWN)), _NOTES_SHOWN))
+    texts += [f"  and {total - _NOTES_SHOWN:,} more"] * (total > _NOTES_SHOWN)
+    return [("" if number else name, text) for number, text in enumerate(texts)]
+
+
+def _summary(edits: list[FileEdit]) -> str:
+    totals = {
+        "gone": sum(edit.removed for edit in edits),
+        "reworded": sum(edit.edited for edit in edits),
+        "added": sum(edit.added for edit in edits),
+    }
+    parts = [f"{count(number, 'note')} {what}" for what, number in totals.items() if number]
+    deleted = all(not edit.after for edit in edits)
+    if not parts:
+        return safe(edits[0].fault or "") or render.without_notes(
+            all(not edit.before for edit in edits), deleted
+        )
+    sign, colour = (
+        ("!", "red")
+        if totals["gone"] > totals["added"]
+        else ("+", "green")
+        if totals["added"]
+        else ("~", None)
+    )
+    return paint(f"{sign} {'deleted, ' * deleted}{', '.join(parts)}", colour)

@@ -1,0 +1,79 @@
+"""The entry points. A command's module is imported only when that command runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from memsyncd.cli.terminal import safe
+from memsyncd.errors import MemsyncError, explain
+
+_GROUPS = {
+    "See and undo": {
+        "status": ("health", "Is it recording, and what needs me"),
+        "log": ("log", "What changed, newest first"),
+        "diff": ("show", "One change, or a span of time, in full"),
+        "revert": ("undo", "Undo a change or one note, and keep the rest"),
+        "restore": ("undo", "Put a file or scope back as it was"),
+        "show": ("show", "Scopes and files, or one file's notes"),
+    },
+    "Set up": {
+        "init": ("setup", "Find memory, record it, start the service"),
+        "track": ("setup", "Add a workspace or a file"),
+        "untrack": ("setup", "Stop recording one"),
+        "doctor": ("health", "Check everything, with remedies"),
+        "service": ("service", "Install, start or stop the user service"),
+        "scan": ("log", "Record once"),
+        "daemon": ("service", "Record for ever, in the foreground"),
+    },
+}
+_COMMANDS = {name: entry for group in _GROUPS.values() for name, entry in group.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"memsyncd.cli.{_COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, group in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", summary) for name, (_, summary) in group.items()])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (MemsyncError, OSError) as raised:
+            error = explain(raised) if isinstance(raised, OSError) else raised
+            click.echo(f"Error: {safe(error.message)}", err=True)
+            for detail in error.details:
+                click.echo("  " + "\n        ".join(map(safe, detail.split("\n"))), err=True)
+            click.echo(f"Hint: {safe(error.hint)}", err=True)
+            ctx.exit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="memsync", prog_name="memsync")
+def memsync() -> None:
+    """Records every change to your agents' memory. See also: memsync COMMAND --help"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    memsync(arguments, prog_name="memsync")
+
+
+def daemon_main() -> None:
+    main(["--version"] if sys.argv[1:] == ["--version"] else ["daemon", *sys.argv[1:]])

@@ -1,0 +1,55 @@
+"""The options and arguments that several commands share."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, TypeVar
+
+import click
+
+from memsyncd.cli.terminal import ProgressLine, remark
+from memsyncd.engine import moments
+from memsyncd.engine.session import Session
+from memsyncd.places import Places
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+PATH = click.Path(readable=False)
+reports = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+since_option = click.option("--since", metavar="TIME", help='From then on, as in "2 days ago" or 2027-01-05.')
+until_option = click.option("--until", metavar="TIME", help="Up to then.")
+
+
+def writes(command: Command, *, asks: bool = False) -> Command:
+    command = click.option("--yes", "-y", is_flag=True, expose_value=asks, help="Do not ask.")(
+        reports(command)
+    )
+    return click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")(
+        command
+    )
+
+
+def open_session() -> Session:
+    return Session(Places.of_user(), ProgressLine())
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone()
+
+
+def _echo(label: str, moment: datetime) -> None:
+    remark(f"{label} {moment:%a %Y-%m-%d %H:%M:%S %z}")
+
+
+def time_of(label: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    moment = moments.parse_time(text, _now(), end_of_day=label == "Until")
+    _echo(label, moment)
+    return moment
+
+
+def seq_of(session: Session, text: str) -> int:
+    point = moments.point(session, text, _now())
+    if point.time:
+        _echo("As of", point.time)
+    return point.seq

@@ -1,0 +1,201 @@
+"""diff and show."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from memsyncd.cli import options, render, terminal
+from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.disk.read import is_present
+from memsyncd.engine import history, versions
+from memsyncd.engine.atlas import locate
+from memsyncd.engine.history import FileEdit, Filter
+from memsyncd.engine.session import Session
+from memsyncd.engine.versions import FileDiff
+from memsyncd.errors import Refused
+from memsyncd.model import scope_of
+
+
+@click.command()
+@click.argument("arguments", nargs=-1, metavar="[CHANGE [CHANGE]] [PATH]", type=options.PATH)
+@options.since_option
+@click.option("--patch", is_flag=True, help="A unified diff of the lines.")
+@options.reports
+def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bool) -> None:
+    """Show one change (by default the latest), or the difference between two, with changed words marked.
+
+    \b
+    Examples:
+      memsync diff e41a
+      memsync diff --since "3 days ago" shop
+    """
+    session = options.open_session()
+    ids, path = _split(session, arguments)
+    if len(ids) > 2 or (ids and since):
+        raise click.UsageError("give one or two changes, or --since")
+    files, change = history.files_at(session, path), None
+    named = [history.find(session, prefix) for prefix in ids]
+    if start := options.time_of("Since", since):
+        first = history.seq_at(session, start - timedelta(seconds=1))
+        found = versions.between(session, first, history.latest_seq(session), files)
+    elif len(named) == 2:
+        found = versions.between(session, named[0].seq, named[1].seq, files)
+    elif one := named or list(history.changes(session, Filter(files), 1)):
+        change, found = one[0].change, versions.of_change(session, one[0].seq, files)
+    else:
+        found = []
+    if as_json:
+        listed = [
+            file_json(session, file) | ({"patch": _patch(session, file)} if patch else {}) for file in found
+        ]
+        terminal.emit({**(render.change_json(session, change) if change else {}), "files": listed})
+    elif not found:
+        terminal.remark("No difference.")
+    elif patch:
+        terminal.page(line for file in found for line in _patch_lines(_patch(session, file)))
+    else:
+        terminal.page([*([render.headline(session, change)] if change else []), *file_lines(session, found)])
+
+
+def _split(session: Session, arguments: Sequence[str]) -> tuple[Sequence[str], str | None]:
+    """A last argument such as "cafe" could be either, and is a change only if one has that id."""
+    atlas = session.atlas
+    if not arguments:
+        return (), None
+    last = arguments[-1]
+    is_place = atlas.named(last) or os.path.lexists(last)
+    if history.looks_like_id(last) and (
+        not is_place or (len(last) > 3 and history.with_prefix(session, last))
+    ):
+        return arguments, None
+    return arguments[:-1], last
+
+
+def file_lines(session: Session, files: Sequence[FileDiff]) -> Iterator[str]:
+    for key, before, after in files:
+        yield render.title(session, key) + (
+            "  (deleted)" if after is None else "  (created)" if before is None else ""
+        )
+        lines = list(render.in_full(versions.note_edits(session, key, before, after)))
+        yield from lines or [f"  {render.without_notes(before is None, after is None)}"]
+
+
+def file_json(session: Session, file: FileDiff) -> dict[str, Any]:
+    return render.edits_json(
+        session, file.key, versions.note_edits(session, *file), file.before is None, file.after is None
+    )
+
+
+def _patch(session: Session, file: FileDiff) -> str:
+    from memsyncd.store.objects import patch
+
+    found = locate(session.atlas.scopes, file.key)
+    return patch(file.before, file.after, found[2] if found else file.key).decode(errors="surrogateescape")
+
+
+def _patch_lines(patch: str) -> Iterator[str]:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in patch.removesuffix("\n").split("\n"):
+        # A pipe keeps CRLF endings, without which the patch would not apply.
+        ending = "\r" if line.endswith("\r") and not sys.stdout.isatty() else ""
+        yield paint(safe(line.removesuffix("\r")), colours.get(line[:1])) + ending
+
+
+@click.command()
+@click.argument("path", required=False, type=options.PATH)
+@click.option("--at", metavar="CHANGE|TIME", help="As it was then.")
+@click.option("--raw", is_flag=True, help="The file's exact bytes.")
+@options.reports
+def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
+    """List scopes and their files, or the notes of one file.
+
+    \b
+    Examples:
+      memsync show
+      memsync show MEMORY.md --at yesterday --raw
+    """
+    session = options.open_session()
+    files = history.files_at(session, path)
+    seq = options.seq_of(session, at) if at else history.latest_seq(session)
+    if path and versions.is_one_file(session, path, files):
+        version = versions.one_version(history.state_at(session, seq, files), path)
+        if not at and (trouble := _troubles(session).get(session.atlas.path_of(version.key))):
+            raise Refused(f"{path} {trouble}", f"for its last recorded version: memsync show {path} --at now")
+        _show_file(session, version, raw, as_json)
+    elif raw:
+        raise click.UsageError("--raw needs the path of one file")
+    else:
+        _show_listing(session, versions.listing(session, seq, files), bool(at), path is None, as_json)
+
+
+def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) -> None:
+    content = session.content(version.after) or b""
+    if raw and sys.stdout.isatty():
+        return terminal.page(safe(line.decode(errors="surrogateescape")) for line in content.splitlines())
+    if raw:
+        return click.echo(content, nl=False)
+    notes = [note for note in versions.notes_in(session, version.key, content) if not note.is_frame]
+    if as_json:
+        listed = [{"text": note.text, "section": note.section, "line": note.line} for note in notes]
+        return terminal.emit(
+            {"path": session.atlas.path_of(version.key), "size": len(content), "notes": listed}
+        )
+    lines, section = [f"{render.title(session, version.key)}  {count(len(notes), 'note')}"], ""
+    for note in notes:
+        if note.section != section:
+            lines.append(paint(safe(section := note.section), "cyan"))
+        for number, line in enumerate(note.text.split("\n")):
+            lines.append(f"{paint(f'{str() if number else note.line:>5}', dim=True)}  {safe(line)}")
+    return terminal.page(lines)
+
+
+def _troubles(session: Session) -> dict[str, str]:
+    return {alert.path: alert.message for alert in session.atlas.troubles}
+
+
+def _show_listing(
+    session: Session, listed: list[tuple[FileEdit, int]], past: bool, whole: bool, as_json: bool
+) -> None:
+    atlas = session.atlas
+    troubles = {} if past else _troubles(session)
+    scopes: dict[str, list[dict[str, Any]]] = {}
+    for edit, notes in listed:
+        path, place = atlas.path_of(edit.key), locate(atlas.scopes, edit.key)
+        state = "missing" if not edit.after else "present" if edit.size else "empty"
+        if not past and place and edit.after:
+            gone = not is_present(place[1])
+            state = "folder gone" if gone else "unreadable" if path in troubles else state
+            state = "untracked" if place[0].id in atlas.retired else state
+        entry = {"path": path, "name": render.file_name(session, edit.key), "state": state}
+        scopes.setdefault(scope_of(edit.key), []).append(entry | {"size": edit.size, "notes": notes})
+    found = [
+        {
+            "name": atlas.name_of(scope),
+            "root": atlas.scopes[scope].root if scope in atlas.scopes else "",
+            "files": files,
+        }
+        for scope, files in scopes.items()
+    ]
+    if as_json:
+        terminal.emit({"scopes": found})
+    elif not found:
+        terminal.remark("Nothing is recorded there. Add a workspace or a file with: memsync track PATH")
+    else:
+        terminal.page(line for scope in found for line in _scope_lines(session, scope, 8 if whole else None))
+
+
+def _scope_lines(session: Session, scope: dict[str, Any], most: int | None) -> Iterator[str]:
+    import humanize
+
+    yield f"{paint(safe(scope['name']), bold=True)}  {safe(session.places.shorten(scope['root']))}"
+    files = sorted(scope["files"], key=lambda file: (file["state"] == "missing", file["name"].count("/")))
+    column = max(len(file["name"]) for file in files[:most])
+    for file in files[:most]:
+        usage = f"{count(file['notes'], 'note'):>12}  {humanize.naturalsize(file['size']):>10}"
+        yield f"  {file['name']:{column}}  {usage if file['state'] == 'present' else file['state'].rjust(12)}"
+    if most and len(files) > most:
+        yield f"  and {len(files) - most:,} more: memsync show {safe(scope['name'])}"

@@ -1,0 +1,45 @@
+"""Keeps track of what is going wrong, so that the daemon can go on and `status` can say so."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memsyncd.errors import MemsyncError, explain
+
+log = logging.getLogger("memsyncd")
+
+
+class Failures:
+    def __init__(self) -> None:
+        self._current: dict[str, tuple[str, str]] = {}
+
+    def __contains__(self, work: str) -> bool:
+        return work in self._current
+
+    def listed(self) -> tuple[tuple[str, str], ...]:
+        return tuple(self._current.copy().values())
+
+    def set(self, work: str, error: MemsyncError | None) -> None:
+        if error is None:
+            if self._current.pop(work, None):
+                log.info("%s works again", work)
+        elif (failure := (f"{work} fails: {error.message}", error.hint)) != self._current.get(work):
+            self._current[work] = failure
+            log.error("%s; %s", *failure)
+
+    @contextmanager
+    def guard(self, work: str) -> Iterator[None]:
+        try:
+            yield
+        except MemsyncError as error:
+            self.set(work, error)
+        except OSError as error:
+            self.set(work, explain(error))
+        except Exception as error:
+            # The exception's own words could quote a note, and the log never holds one.
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            message = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
+            self.set(work, MemsyncError(message, "this is a bug in memsync; please report that line"))
+        else:
+            self.set(work, None)

@@ -1,0 +1,177 @@
+"""The work loop."""
+
+import os
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+from memsyncd.daemon.failures import Failures, log
+from memsyncd.daemon.housekeeper import Housekeeper
+from memsyncd.daemon.interest import Interest
+from memsyncd.daemon.watcher import LOST, Event, Watcher
+from memsyncd.disk import durable
+from memsyncd.engine import scan, swapping
+from memsyncd.engine.record import Recorder
+from memsyncd.engine.session import Session
+from memsyncd.engine.settling import WATCHING
+from memsyncd.errors import MemsyncError
+from memsyncd.model import Origin
+from memsyncd.places import Places
+from memsyncd.store import git
+from memsyncd.store.presence import BEAT_SECONDS, Presence, Pulse
+
+_NEVER = float("inf")
+_RETRY_SECONDS = 1
+_RESCAN_SECONDS = (5, 300)
+_IDLE_SHARE = 0.0005
+"""Of one core, for the rescan on a timer, which is as frequent as that allows."""
+_EVENT_SHARE = 0.05
+"""Of one core, for the surveys that events call for."""
+
+
+class Daemon:
+    def __init__(self, places: Places) -> None:
+        self._presence = Presence(places)
+        self._session = Session(places, progress=lambda *_: self._beat_if_due(), patience=BEAT_SECONDS)
+        self._recorder = Recorder(self._session, WATCHING)
+        self._interest = Interest(self._recorder.found)
+        self._watcher = Watcher()
+        self._failures = Failures()
+        self._housekeeper = Housekeeper(places, self._failures, self._housekeeping_done)
+        self._systemd = os.environ.pop("NOTIFY_SOCKET", None)
+        self._pulse = Pulse(os.getpid())
+        self._stopping = self._packed = False
+        self._survey_at = self._survey_allowed_at = self._retry_at = self._beat_at = 0.0
+        self._publish_at = _NEVER
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._stop)
+        # A commit gives up the interpreter at each system call, and must not wait 5 ms to get it back.
+        sys.setswitchinterval(0.0002)
+        scan.load_stamps(self._recorder)
+        self._work()
+        self._publish()
+        self._pulse = self._pulse._replace(ready=True)
+        self._beat("READY=1")
+        log.info("watching %d files", len(self._recorder.found.files))
+        self._housekeeper.start()
+        self._housekeeper.poke()
+        while not self._stopping and self._presence.is_intact():
+            self._take(self._watcher.wait(self._next_wake() - time.monotonic()))
+            self._work()
+            if time.monotonic() >= self._publish_at:
+                self._publish()
+            self._beat_if_due()
+        self._shut_down()
+
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+        self._watcher.wake()
+
+    def _housekeeping_done(self, packed: bool) -> None:
+        self._packed |= packed
+        if packed or self._failures.listed() != self._pulse.failures:
+            self._watcher.wake()
+
+    def _next_wake(self) -> float:
+        due = self._recorder.next_due()
+        work = min(self._survey_at, _NEVER if due is None else due)
+        return min(max(work, self._retry_at), self._publish_at, self._beat_at)
+
+    def _take(self, events: set[Event]) -> None:
+        for event in events:
+            if event.is_folder and event is not LOST:
+                self._watcher.forget(event.path)
+            if event is LOST or (
+                not self._recorder.notice(event.path) and self._interest.needs_survey(event)
+            ):
+                self._survey_soon()
+
+    def _survey_soon(self) -> None:
+        self._survey_at = min(self._survey_at, max(time.monotonic() + 0.02, self._survey_allowed_at))
+
+    def _work(self) -> None:
+        if self._packed:
+            self._packed, self._survey_at = False, 0
+            self._session.reopen()
+        now, due = time.monotonic(), self._recorder.next_due()
+        if now < self._retry_at or (now < self._survey_at and (due is None or now < due)):
+            return
+        with self._failures.guard("recording"):
+            if now >= self._survey_at:
+                self._survey()
+            self._record()
+        if "recording" in self._failures:
+            self._session.reopen()
+            self._retry_at = self._survey_at = time.monotonic() + _RETRY_SECONDS
+        self._publish_at = min(self._publish_at, time.monotonic() + 0.02)
+
+    def _survey(self) -> None:
+        origin = Origin.EXTERNAL if self._pulse.ready else Origin.OFFLINE
+        # What was written before a folder's watch was set raised no event, so look again after setting it.
+        for _ in range(3):
+            start = time.thread_time()
+            self._recorder.survey(origin)
+            self._interest = Interest(self._recorder.found)
+            newly_watched = self._watcher.watch(self._interest.folders)
+            cost = time.thread_time() - start
+            if not newly_watched:
+                break
+        shortest, longest = _RESCAN_SECONDS
+        interval = min(max(cost / _IDLE_SHARE, shortest), longest)
+        limit = self._watcher.exhausted
+        if limit or newly_watched or swapping.unsettled(self._session):
+            interval = max(cost / _EVENT_SHARE, 1)
+        message = f"the system's limit {limit} is used up, so some folders are polled instead"
+        self._failures.set("watching", MemsyncError(message, f"raise {limit} with sysctl") if limit else None)
+        self._survey_at = time.monotonic() + interval
+        self._survey_allowed_at = time.monotonic() + min(cost / _EVENT_SHARE, 2)
+        self._pulse = self._pulse._replace(scanned=time.time())
+
+    def _record(self) -> None:
+        surveyed = self._recorder.found
+        for change in self._recorder.record():
+            log.info("%s %s %s", change.short_id, change.origin, change.scope)
+        if self._recorder.found is not surveyed or self._recorder.wants_survey:
+            self._survey_soon()
+        self._housekeeper.poke()
+
+    def _publish(self) -> None:
+        self._publish_at = _NEVER
+        path, atlas = self._session.places.file("atlas.json"), self._recorder.atlas().dump()
+        with self._failures.guard("saving the list of files"):
+            if self._pulse.scanned and durable.load(path) != atlas:
+                durable.save(path, atlas, durable=False)
+        self._beat()
+
+    def _beat_if_due(self) -> None:
+        if time.monotonic() >= self._beat_at or self._failures.listed() != self._pulse.failures:
+            self._beat()
+
+    def _beat(self, news: str = "WATCHDOG=1") -> None:
+        """Comes from the work loop, so that a loop that hangs is noticed and restarted."""
+        self._beat_at = time.monotonic() + BEAT_SECONDS
+        self._pulse = self._pulse._replace(failures=self._failures.listed())
+        with suppress(OSError):
+            self._presence.publish(self._pulse)
+        if self._systemd:
+            address = "\0" + self._systemd[1:] if self._systemd[0] == "@" else self._systemd
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+                channel.sendto(news.encode(), socket.MSG_DONTWAIT, address)
+
+    def _shut_down(self) -> None:
+        self._beat("STOPPING=1")
+        if self._presence.is_intact():
+            with self._failures.guard("recording"):
+                self._recorder.survey(Origin.EXTERNAL)
+                self._recorder.record()
+            scan.save_stamps(self._recorder)
+        else:
+            log.error("%s was removed", self._session.places.data)
+        for group in git.running.copy():
+            git.end(group)
+        self._watcher.close()
+        log.info("stopped")

@@ -1,0 +1,97 @@
+"""Between paths on disk and keys in history, as the last scan left it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from memsyncd.agents.table import SINGLE
+from memsyncd.disk import durable
+from memsyncd.errors import Refused
+from memsyncd.model import Alert, Mount, Scope, within
+from memsyncd.places import Places
+from memsyncd.store.layout import scope_from_json, scope_to_json
+
+
+class Atlas(NamedTuple):
+    scopes: Mapping[str, Scope]
+    retired: frozenset[str]
+    """Scopes that history knows and that are no longer recorded."""
+    links: Mapping[str, str]
+    """The real path of each file that is reached through a link."""
+    owners: Mapping[str, str]
+    """The key under which each of those real paths is recorded."""
+    files: int
+    filled_scopes: int
+    troubles: tuple[Alert, ...]
+
+    def dump(self) -> bytes:
+        scopes = [scope_to_json(scope) for scope in self.scopes.values()]
+        return json.dumps([scopes, sorted(self.retired), *self[2:]]).encode()
+
+    @classmethod
+    def load(cls, places: Places) -> "Atlas | None":
+        try:
+            listed, retired, links, owners, files, filled, troubles = json.loads(
+                durable.load(places.file("atlas.json")) or b""
+            )
+            scopes = {scope.id: scope for scope in map(scope_from_json, listed)}
+            return cls(
+                scopes, frozenset(retired), links, owners, files, filled, tuple(Alert(*t) for t in troubles)
+            )
+        except (ValueError, TypeError, KeyError):
+            return None
+
+    def path_of(self, key: str) -> str:
+        found = locate(self.scopes, key)
+        return os.path.join(found[1].folder, found[2]) if found else key
+
+    def name_of(self, scope_id: str) -> str:
+        return self.scopes[scope_id].name if scope_id in self.scopes else scope_id
+
+    def named(self, name: str) -> Scope | None:
+        return next((scope for scope in self.scopes.values() if scope.name == name), None)
+
+    def keys_at(self, path: str) -> Iterator[tuple[Scope, Mount, str]]:
+        """Every key that a path has or could have, the closest scope's first."""
+        mounts = [(scope, mount) for scope in self.scopes.values() for mount in scope.mounts]
+        for scope, mount in sorted(mounts, key=lambda pair: (pair[1].layout == SINGLE, -len(pair[1].folder))):
+            if path != mount.folder and within(path, mount.folder):
+                yield scope, mount, f"{scope.id}/{mount.prefix}{path[len(mount.folder) :].lstrip('/')}"
+
+    def select(self, argument: str, places: Places) -> list[str]:
+        """The keys, or the folders of keys, that a PATH argument stands for."""
+        path = places.expand(argument)
+        if (scope := self.named(argument)) and not os.path.isfile(path):
+            return [scope.id]
+        paths = {literal(path), os.path.realpath(path)}
+        paths |= {link for link, real in self.links.items() if real in paths}
+        found = [key for each in paths for _, _, key in self.keys_at(each)]
+        for scope in self.scopes.values():
+            for mount in scope.mounts:
+                if any(within(mount.folder, each) for each in paths):
+                    found.append(f"{scope.id}/{mount.prefix}".rstrip("/"))
+        if not found:
+            raise not_recorded(argument)
+        return found
+
+
+def literal(path: str) -> str:
+    """The path with links resolved in all but its last place."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def locate(scopes: Mapping[str, Scope], key: str) -> tuple[Scope, Mount, str] | None:
+    """A key's scope, its mount, and its path within that mount."""
+    scope_id, _, path = key.partition("/")
+    if scope := scopes.get(scope_id):
+        for mount in reversed(scope.mounts):
+            if path.startswith(mount.prefix):
+                return scope, mount, path[len(mount.prefix) :]
+    return None
+
+
+def not_recorded(argument: str) -> Refused:
+    hint = "memsync show lists what is recorded, and memsync track PATH adds to it"
+    return Refused(f"no recorded file, folder or scope is called {argument}", hint)

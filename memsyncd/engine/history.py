@@ -1,0 +1,180 @@
+"""Answers questions about the past from the index."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta, timezone
+from typing import Any, NamedTuple
+
+from memsyncd.engine.atlas import not_recorded
+from memsyncd.engine.session import Session
+from memsyncd.errors import Refused
+from memsyncd.model import Change, Origin
+from memsyncd.store.layout import escape, unescape
+
+_PAGE = 200
+
+
+class Logged(NamedTuple):
+    seq: int
+    """Its place in this machine's history."""
+    change: Change
+
+
+class FileEdit(NamedTuple):
+    """What one change did to one file."""
+
+    seq: int
+    file: int
+    key: str
+    before: str | None
+    after: str | None
+    size: int
+    added: int
+    removed: int
+    edited: int
+    fault: str | None
+
+
+class NoteEdits(NamedTuple):
+    added: list[str]
+    removed: list[str]
+    edited: list[tuple[str, str]]
+
+
+class Files(NamedTuple):
+    """The files that a PATH argument picks, by their numbers in the index. None is all of them."""
+
+    ids: tuple[int, ...] | None = None
+
+    def sql(self, column: str) -> str:
+        return "1" if self.ids is None else f"{column} IN ({','.join(map(str, self.ids))})"
+
+
+class Filter(NamedTuple):
+    files: Files = Files()
+    since: datetime | None = None
+    until: datetime | None = None
+    origin: Origin | None = None
+    after_seq: int = 0
+
+
+def files_at(session: Session, argument: str | None) -> Files:
+    atlas = session.atlas
+    if argument is None:
+        return Files()
+    selected = atlas.select(argument, session.places)
+    query = "SELECT id FROM files WHERE key = ?1 OR (key > ?1 || '/' AND key < ?1 || '0')"
+    ids = {row[0] for key in selected for row in session.index.rows(query, (escape(key),))}
+    if not ids and all("/" in key for key in selected):
+        raise not_recorded(argument)
+    return Files(tuple(sorted(ids)))
+
+
+def logged(row: Sequence[Any]) -> Logged:
+    seq, change_id, time, zone, machine, origin, scope, action, undoes = row
+    when = datetime.fromtimestamp(time, timezone(timedelta(seconds=zone)))
+    return Logged(seq, Change(change_id, when, machine, Origin(origin), scope, action, tuple(undoes.split())))
+
+
+def changes(session: Session, wanted: Filter, limit: int | None = None) -> Iterator[Logged]:
+    """Newest first."""
+    conditions: list[tuple[str, object]] = [("seq > ?", wanted.after_seq), ("origin = ?", wanted.origin)]
+    conditions += [
+        (f"+time {sign} ?", t and t.timestamp()) for sign, t in ((">=", wanted.since), ("<=", wanted.until))
+    ]
+    where = " AND ".join(condition for condition, value in conditions if value is not None)
+    values = [value for _, value in conditions if value is not None]
+    if wanted.files.ids is not None:
+        # For a few files their own edits are the short way; for many, the newest changes soon yield a page.
+        where += (
+            f" AND seq IN (SELECT seq FROM edits WHERE {wanted.files.sql('file')})"
+            if len(wanted.files.ids) < 50
+            else f" AND EXISTS (SELECT 1 FROM edits WHERE seq = changes.seq AND {wanted.files.sql('+file')})"
+        )
+    below, left = 1 << 62, 1 << 62 if limit is None else limit
+    while left:
+        query = f"SELECT * FROM changes WHERE seq < ? AND {where} ORDER BY seq DESC LIMIT ?"
+        rows = session.index.rows(query, (below, *values, min(left, _PAGE)))
+        yield from map(logged, rows)
+        if len(rows) < _PAGE:
+            return
+        below, left = rows[-1][0], left - len(rows)
+
+
+def at_seq(session: Session, seq: int) -> Logged:
+    return logged(session.index.rows("SELECT * FROM changes WHERE seq = ?", (seq,))[0])
+
+
+def latest_seq(session: Session) -> int:
+    return int(session.index.value("SELECT max(seq) FROM changes") or 0)
+
+
+def looks_like_id(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-fA-F]{1,32}", text))
+
+
+def with_prefix(session: Session, prefix: str) -> list[Logged]:
+    query = "SELECT * FROM changes WHERE id >= ?1 AND id < ?1 || 'g' GROUP BY id LIMIT 6"
+    return (
+        [logged(row) for row in session.index.rows(query, (prefix.lower(),))] if looks_like_id(prefix) else []
+    )
+
+
+def find(session: Session, prefix: str) -> Logged:
+    found = with_prefix(session, prefix)
+    if not found:
+        raise Refused(f"no change has the id {prefix}", "memsync log lists the changes with their ids")
+    if len(found) > 1:
+        options = tuple(f"{each.change.id[:12]}  {each.change.time:%Y-%m-%d %H:%M}" for each in found)
+        raise Refused(f"several changes start with {prefix}", "give more of the id", options)
+    return found[0]
+
+
+def short_id(session: Session, change_id: str) -> str:
+    """Long enough to be unique, with room for the changes still to come."""
+    query = (
+        """SELECT (SELECT max(id) FROM changes WHERE id < ?1), (SELECT min(id) FROM changes WHERE id > ?1)"""
+    )
+    neighbours = [other for other in session.index.rows(query, (change_id,))[0] if other]
+    length = 6
+    while any(other.startswith(change_id[: length - 1]) for other in neighbours):
+        length += 1
+    return change_id[:length]
+
+
+def seq_at(session: Session, moment: datetime) -> int:
+    query = "SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1"
+    return int(session.index.value(query, (moment.timestamp(),)) or 0)
+
+
+def _edits(session: Session, where: str, values: Sequence[Any]) -> list[FileEdit]:
+    columns = "seq, file, key, before, after, edits.size, added, removed, edited, fault"
+    rows = session.index.rows(f"SELECT {columns} FROM {where} ORDER BY key", values)
+    return [FileEdit(seq, file, unescape(key), *rest) for seq, file, key, *rest in rows]
+
+
+def edits_of(session: Session, seq: int, files: Files = Files()) -> list[FileEdit]:  # noqa: B008
+    found = _edits(session, "edits JOIN files ON id = file WHERE seq = ?", (seq,))
+    wanted = files.ids is not None and set(files.ids)
+    return found if wanted is False else [edit for edit in found if edit.file in wanted]
+
+
+def state_at(session: Session, seq: int, files: Files) -> list[FileEdit]:
+    """Each file's last edit up to that change."""
+    last = "SELECT max(seq) FROM edits WHERE file = id AND seq <= ?"
+    return _edits(
+        session, f"files CROSS JOIN edits ON file = id AND seq = ({last}) WHERE {files.sql('id')}", (seq,)
+    )
+
+
+def note_edits(session: Session, edit: FileEdit, limit: int = -1) -> NoteEdits:
+    place, rows = (edit.seq, edit.file, limit), session.index.rows
+    earlier = "SELECT text FROM wordings WHERE id = w.previous"
+    born = f"SELECT text, ({earlier}) FROM wordings w WHERE born = ? AND file = ?"
+    died = "SELECT text FROM wordings WHERE died = ? AND file = ? AND removed LIMIT ?"
+    added = rows(f"{born} AND previous IS NULL LIMIT ?", place) if edit.added else []
+    edited = rows(f"{born} AND previous IS NOT NULL LIMIT ?", place) if edit.edited else []
+    removed = rows(died, place) if edit.removed else []
+    return NoteEdits(
+        [row[0] for row in added], [row[0] for row in removed], [(was, now) for now, was in edited]
+    )

@@ -1,0 +1,216 @@
+"""Turns what is on disk into changes."""
+
+import os
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from memsyncd.disk.read import Busy, Missing, Present, Stamp, Unreadable, is_present, stamp, stamp_of
+from memsyncd.disk.survey import MemoryFile, Survey, Surveyor, allowed_in
+from memsyncd.disk.walk import is_settled
+from memsyncd.engine import settling
+from memsyncd.engine.atlas import Atlas, locate
+from memsyncd.engine.session import Session
+from memsyncd.errors import Damaged
+from memsyncd.model import Alert, Change, Origin, scope_of
+from memsyncd.store.journal import Entry, Journal
+from memsyncd.store.objects import blob_id
+from memsyncd.store.project_git import project_of
+
+_GIT_POLL = 0.03
+
+
+@dataclass
+class Pending:
+    file: MemoryFile
+    origin: Origin
+    since: float
+    due: float = 0
+    vanished: float | None = None
+
+
+class Recorder:
+    """`survey` and `notice` mark the files to read again, and `record` commits those that are finished."""
+
+    def __init__(self, session: Session, patience: settling.Patience) -> None:
+        self.session = session
+        self.found = Survey(())
+        self.pending: dict[str, Pending] = {}
+        self.stamps: dict[str, tuple[Stamp, str]] = {}
+        """By real path: a stamp, and the blob that the file holds for as long as it has that stamp."""
+        self._patience = patience
+        self._surveyor = Surveyor(session.places)
+        self._unreadable: dict[str, Unreadable] = {}
+        self._last_vanished: dict[str, float] = {}
+        self._journal: Journal | None = None
+        self._scopes_surveyed: object = None
+
+    def survey(self, origin: Origin) -> None:
+        self.session.reload_config()
+        with self.session.journal() as journal:
+            self._survey(journal)
+            self._mark_changed(journal, origin)
+
+    def _survey(self, journal: Journal) -> None:
+        self.found = self._surveyor.survey(self.session.config, journal.scopes, journal.files)
+        self._journal, self._scopes_surveyed = journal, journal.scopes
+        self._unreadable = {real: why for real, why in self._unreadable.items() if real in self.found.files}
+        for real, pending in list(self.pending.items()):
+            if real in self.found.files:
+                pending.file = self.found.files[real]
+            elif self._missing(pending.file.key) != pending.file:
+                del self.pending[real]
+
+    def _mark_changed(self, journal: Journal, origin: Origin) -> None:
+        recorded = journal.files
+        for real, file in self.found.files.items():
+            if self.stamps.get(real) != (stamp_of(real), recorded.get(file.key)):
+                self._mark(file, origin)
+        for key in recorded.keys() - {file.key for file in self.found.files.values()}:
+            if gone := self._missing(key):
+                self._mark(gone, origin)
+
+    def _missing(self, key: str) -> MemoryFile | None:
+        """A recorded file that would still be memory if it were there."""
+        if found := locate(self.found.scopes, key):
+            scope, mount, relative = found
+            path = os.path.join(mount.folder, relative)
+            if os.path.lexists(path) or self.found.is_untracked(path) or not is_present(mount):
+                return None
+            if allowed_in(scope, mount, self.session.config).allows(relative):
+                return MemoryFile(key, path, path, mount)
+        return None
+
+    def notice(self, real_path: str) -> bool:
+        """Says whether that is a memory file."""
+        file = self.pending[real_path].file if real_path in self.pending else self.found.admit(real_path)
+        if file:
+            self._mark(file, Origin.EXTERNAL)
+        return bool(file)
+
+    def _mark(self, file: MemoryFile, origin: Origin) -> None:
+        self.pending.setdefault(file.real, Pending(file, origin, time.monotonic())).due = 0
+
+    @property
+    def wants_survey(self) -> bool:
+        return self._scopes_surveyed is None
+
+    def next_due(self) -> float | None:
+        return min((pending.due for pending in self.pending.values()), default=None)
+
+    def record(self) -> list[Change]:
+        """Files are read under the lock, or a command's write could come between the read and the commit."""
+        with self.session.journal() as journal:
+            if journal is not self._journal or journal.scopes != self._scopes_surveyed:
+                self.session.reload_config()
+                self._survey(journal)
+                self._mark_changed(journal, Origin.EXTERNAL)
+            now = time.monotonic()
+            batches: defaultdict[tuple[str, Origin], dict[str, str | None]] = defaultdict(dict)
+            due = [pending for pending in self.pending.values() if pending.due <= now]
+            finished = []
+            for number, pending in enumerate(due):
+                self.session.progress("Recording", number, len(due))
+                if wait := self._examine(pending, journal, batches, now):
+                    pending.due = now + wait
+                else:
+                    finished.append(pending.file.real)
+            entries = [
+                Entry(
+                    self.session.new_change(scope, origin, "" if scope in journal.scopes else "first"), edits
+                )
+                for (scope, origin), edits in batches.items()
+            ]
+            filled = journal.scopes.keys() | {scope for scope, _ in batches}
+            journal.append(entries, [scope for scope in self.found.scopes.values() if scope.id in filled])
+            self._scopes_surveyed = None if self.wants_survey else journal.scopes
+        for real in finished:
+            del self.pending[real]
+        return [entry.change for entry in entries]
+
+    def _examine(
+        self,
+        pending: Pending,
+        journal: Journal,
+        batches: dict[tuple[str, Origin], dict[str, str | None]],
+        now: float,
+    ) -> float:
+        """Adds the file to its batch if it has changed, or returns how long to wait for it."""
+        file, waited = pending.file, now - pending.since
+        recorded = journal.files.get(file.key)
+        reading = settling.look(file, waited)
+        self._unreadable.pop(file.real, None)
+        blob: str | None
+        match reading:
+            case Present(content, status):
+                blob, written, pending.vanished = blob_id(content), status.st_mtime, None
+                size = self.stamps[file.real][0][1] if file.real in self.stamps else 0
+                if blob != recorded and (wait := settling.delay(reading, size, waited, self._patience)):
+                    return wait
+                known = stamp(status)
+                self.stamps[file.real] = known if is_settled(known) else (0, known[1], 0, 0), blob
+            case Missing():
+                blob, written, pending.vanished = None, time.time() - waited, pending.vanished or now
+                if recorded and (wait := self._grace(pending, now)):
+                    return wait
+                self.stamps.pop(file.real, None)
+                if file.real not in self.found.links.values():
+                    self.found.files.pop(file.real, None)
+            case Busy():
+                # The close event can come an instant before the kernel lets go of the file.
+                return min(max(waited, 0.0002), 0.25)
+            case Unreadable():
+                if os.path.islink(file.real):
+                    self._scopes_surveyed = None
+                else:
+                    self._unreadable[file.real] = reading
+                return 0
+            case _:
+                return 0
+        if blob == recorded:
+            return 0
+        origin, scope = pending.origin, scope_of(file.key)
+        if scope in journal.scopes and (project := project_of(file.real)):
+            if waited < self._patience.ceiling and project.is_at_work(written):
+                return _GIT_POLL
+            if project.checked_out(file.real, blob, recorded, written):
+                origin = Origin.CHECKOUT
+        try:
+            stored = journal.objects.write_blob(reading.content) if isinstance(reading, Present) else None
+        except Damaged as error:
+            self._unreadable[file.real] = Unreadable(f"cannot be recorded: {error.message}", error.hint)
+        else:
+            batches[scope, origin][file.key] = stored
+        return 0
+
+    def _grace(self, pending: Pending, now: float) -> float:
+        """An editor may bring the file back, and files that are deleted together are one change."""
+        scope, vanished = scope_of(pending.file.key), pending.vanished or now
+        latest = self._last_vanished[scope] = max(vanished, self._last_vanished.get(scope, 0))
+        return max(0, min(latest + self._patience.missing, vanished + self._patience.ceiling) - now)
+
+    def atlas(self, extra: tuple[Alert, ...] = ()) -> Atlas:
+        found, known = self.found, self._journal.scopes if self._journal else {}
+        recorded = self._journal.files if self._journal else {}
+        keys = [
+            f.key for real, f in found.files.items() if f.key in recorded and real not in self._unreadable
+        ]
+        unreadable = found.troubles | {
+            found.files[r].path: why for r, why in self._unreadable.items() if r in found.files
+        }
+        troubles = [Alert(why.kind, path, why.reason, why.hint) for path, why in sorted(unreadable.items())]
+        if error := self.session.config_error:
+            message = f"{error.message}. The last valid settings are in use"
+            troubles.append(Alert("config", self.session.places.config, message, error.hint))
+        if self._journal and self._journal.damaged:
+            damage = Damaged("some of its folders cannot be read")
+            troubles.append(Alert("damaged", self.session.places.repository, damage.message, damage.hint))
+        return Atlas(
+            scopes=known | found.scopes,
+            retired=frozenset(known.keys() - found.scopes.keys()),
+            links=found.links,
+            owners={real: found.files[real].key for real in found.links.values() if real in found.files},
+            files=len(keys),
+            filled_scopes=len(set(map(scope_of, keys))),
+            troubles=(*troubles, *extra),
+        )

@@ -1,0 +1,190 @@
+"""Undoes changes and keeps everything written since; or puts files back as they once were."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from memsyncd.engine import history, picking
+from memsyncd.engine.history import FileEdit, Files, Logged
+from memsyncd.engine.picking import Wording
+from memsyncd.engine.session import Session
+from memsyncd.engine.traits import format_of
+from memsyncd.engine.write import Draft, Outcome, write
+from memsyncd.errors import Refused
+from memsyncd.notes.document import gist
+from memsyncd.notes.formats import Format, Malformed
+from memsyncd.notes.note import Note, compare
+from memsyncd.notes.policy import Conflict, Policy, Selection
+
+_SHOWN_CONFLICTS = 5
+
+
+class Request(NamedTuple):
+    changes: Sequence[str] = ()
+    note: str | None = None
+    path: str | None = None
+    removed_only: bool = False
+    force: bool = False
+
+
+class Reverted(NamedTuple):
+    outcome: Outcome
+    undone: list[Logged]
+    later: int
+    """How many later changes to those files were kept."""
+
+
+def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reverted:
+    files = history.files_at(session, request.path)
+    undone = sorted({history.find(session, prefix) for prefix in request.changes}, reverse=True)
+    wording = None
+    if request.note is not None:
+        wording, seq = _pick(session, request.note, files, undone)
+        undone, files = [history.at_seq(session, seq)], Files((wording.file,))
+    edits = [(each, edit) for each in undone for edit in history.edits_of(session, each.seq, files)]
+    if not edits:
+        raise Refused(f"that change did not touch {request.path}", "memsync diff CHANGE shows what it did")
+
+    def plan(draft: Draft) -> None:
+        conflicts = [
+            (edit, conflict)
+            for each, edit in edits
+            for conflict in _undo(session, draft, each, edit, request, wording)
+        ]
+        if conflicts and not request.force:
+            raise Conflicting(conflicts)
+        if not draft.changed():
+            what = (
+                "removed no note that is still missing"
+                if request.removed_only
+                else "is no longer in the file"
+            )
+            raise Refused(
+                f"there is nothing to undo: that change {what}", "memsync log shows what happened since"
+            )
+
+    touched = Files(tuple({edit.file for _, edit in edits})).sql("file")
+    since = session.index.value(
+        f"SELECT count(DISTINCT seq) FROM edits WHERE seq >= ? AND {touched}", (undone[-1].seq,)
+    )
+    undoes = {
+        e.change.scope: tuple(u.change.id for u in undone if u.change.scope == e.change.scope) for e in undone
+    }
+    try:
+        outcome = write(session, plan, "revert", undoes=undoes, dry_run=dry_run)
+    except Conflicting as error:
+        raise _refusal(session, error.conflicts) from None
+    return Reverted(outcome, undone, max(0, since - len(undone)))
+
+
+class Conflicting(Exception):
+    """Carries conflicts out of the lock, to be explained from the index."""
+
+    def __init__(self, conflicts: list[tuple[FileEdit, Conflict]]) -> None:
+        self.conflicts = conflicts
+
+
+def _pick(session: Session, text: str, files: Files, among: list[Logged]) -> tuple[Wording, int]:
+    """A note, and the change to it that is to be undone."""
+    hint = "give more of its text, or the id of its change"
+    if among:
+        seqs = [each.seq for each in among]
+        listed = ",".join(map(str, seqs))
+        found = picking.matching(session, text, files, f"(born IN ({listed}) OR died IN ({listed}))")
+        wording = picking.only_one(session, text, found, "give more of its text, or --path")
+        return wording, wording.died if wording.died in seqs else wording.born
+    found = picking.matching(session, text, files, "died IS NULL")
+    if not found:
+        # A note that was removed several times is still one note to the user.
+        gone = picking.matching(session, text, files, "removed")
+        found = list({(wording.file, wording.folded): wording for wording in reversed(gone)}.values())
+    if not found and (old := picking.matching(session, text, files, "1")):
+        reworded = picking.only_one(session, text, old, hint)
+        change = history.short_id(session, history.at_seq(session, reworded.died or reworded.born).change.id)
+        hint = f"pick it by its text today or, to bring that wording back: memsync revert {change}"
+        raise Refused(f"that note was reworded later, in {change}. Nothing was changed.", hint)
+    wording = picking.only_one(session, text, found, hint)
+    return wording, wording.died or wording.born
+
+
+def _undo(
+    session: Session, draft: Draft, logged: Logged, edit: FileEdit, request: Request, wording: Wording | None
+) -> tuple[Conflict, ...]:
+    before, after, now = session.content(edit.before), session.content(edit.after), draft[edit.key]
+    form, was_there = format_of(session.atlas.scopes, edit.key), logged.change.action == "first"
+    policy = Policy(undo=True, force=request.force, theirs_first=True)
+    try:
+        if wording or request.removed_only:
+            only = _selection(form, before or b"", after or b"", wording, request.removed_only, was_there)
+            policy = replace(policy, only=only)
+        if now == after and not policy.only:
+            draft[edit.key] = before
+            return ()
+        merged = form.merge(after or b"", now or b"", before or b"", policy)
+    except Malformed as error:
+        path = session.places.shorten(session.atlas.path_of(edit.key))
+        hint = f"{error.hint}, or put back a whole version: memsync restore {path} --at CHANGE"
+        raise Refused(f"a version of {path} cannot be split into notes: {error.message}", hint) from error
+    gone = now is None or (before is None and not was_there and not request.removed_only)
+    draft[edit.key] = None if gone and not merged.content.strip() else merged.content
+    return merged.conflicts
+
+
+def _selection(
+    form: Format, before: bytes, after: bytes, wording: Wording | None, removed_only: bool, keep_frame: bool
+) -> Selection | None:
+    """None if what was picked is all that the change did."""
+    old, new = form.notes(before), form.notes(after)
+    difference = compare(old, new)
+    pairs: list[tuple[Note | None, Note | None]] = [(note, None) for note in difference.removed]
+    if not removed_only:
+        pairs += [*difference.edited, *((None, note) for note in difference.added)]
+    if wording:
+        pairs = [
+            pair for pair in pairs if any(note and note.key.casefold() == wording.folded for note in pair)
+        ][:1]
+    total = len(difference.added) + len(difference.removed) + len(difference.edited)
+    if 0 < len(pairs) == total and not keep_frame and not (removed_only and after):
+        return None
+    taken = {note.number for _, note in pairs if note}
+    for number in () if keep_frame else tuple(taken):
+        while (number := new[number].parent) >= 0 and new[number].is_frame and difference.source[number] < 0:
+            taken.add(number)
+    return Selection(frozenset(taken), frozenset(note.number for note, _ in pairs if note))
+
+
+def _refusal(session: Session, conflicts: list[tuple[FileEdit, Conflict]]) -> Refused:
+    edit, first = conflicts[0]
+    query = "SELECT min(died) FROM wordings WHERE file = ? AND folded = ? AND died > ?"
+    seq = session.index.value(query, (edit.file, gist(first.base or "").casefold(), edit.seq))
+    where = f", in {history.short_id(session, history.at_seq(session, seq).change.id)}" if seq else ""
+    details: list[str] = []
+    for _, conflict in conflicts[:_SHOWN_CONFLICTS]:
+        now = "(removed)" if conflict.ours is None else conflict.ours
+        if conflict.ours == conflict.base:
+            now += "  (with later notes nested under it)"
+        details += [f"then  {conflict.base}", f"now   {now}"]
+    if len(conflicts) > _SHOWN_CONFLICTS:
+        details.append(f"and {len(conflicts) - _SHOWN_CONFLICTS} more")
+    what = "removed" if first.ours is None else "reworded"
+    subject = (
+        f"that note was {what}" if len(conflicts) == 1 else f"{len(conflicts)} of those notes were changed"
+    )
+    remedy = (
+        "remove it as it stands now" if first.theirs is None else "put back the earlier wording all the same"
+    )
+    return Refused(
+        f"{subject} later{where}. Nothing was changed.", f"to {remedy}, add --force.", tuple(details)
+    )
+
+
+def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: bool = False) -> Outcome:
+    then = [edit for edit in history.state_at(session, seq, files) if edit.after]
+    if not then:
+        raise Refused(f"{path} had no recorded file then", f"memsync log {path} shows when it had")
+
+    def plan(draft: Draft) -> None:
+        for edit in sorted(then):
+            draft[edit.key] = session.content(edit.after)
+
+    return write(session, plan, "restore", dry_run=dry_run)

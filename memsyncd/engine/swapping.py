@@ -1,0 +1,174 @@
+"""The safe replace: intent, swap, commit, and after a grace a second look at what was displaced.
+
+Every step but the grace runs under the lock, so an intent that is found there either awaits its grace or
+was left by a crash, and whoever holds the lock carries it on.
+"""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsyncd.disk import durable, replace
+from memsyncd.disk.read import Missing, Present, read
+from memsyncd.disk.replace import Swap
+from memsyncd.model import Change, Origin, scope_of
+from memsyncd.store import intents
+from memsyncd.store.intents import Intent, Step
+from memsyncd.store.journal import Entry, Journal
+from memsyncd.store.objects import blob_id
+
+if TYPE_CHECKING:
+    from memsyncd.engine.session import Session
+
+GRACE = 0.25
+"""A writer that had looked the file up just before the swap opens the displaced one within this time."""
+_SETTLE_SECONDS = 5
+
+
+class Replacement(NamedTuple):
+    key: str
+    real: str
+    before: bytes | None
+    after: bytes | None
+
+
+def swap(
+    session: "Session",
+    journal: Journal,
+    files: Sequence[Replacement],
+    changes: Sequence[Change],
+    round: int = 0,
+) -> None:
+    """Replaces the files and commits `changes`, one for each scope."""
+    record_as_found(session, journal, {file.key: file.before for file in files})
+    store = journal.objects.write_blob
+    steps = [
+        Step(key, Swap.of(real), *(None if content is None else store(content) for content in contents))
+        for key, real, *contents in files
+    ]
+    intent = Intent(intents.new_path(_folder(session)), journal.tip, tuple(changes), tuple(steps), round)
+    intent.save(durable_now=False)  # So that staged files are cleaned up, however far we get.
+    try:
+        for number, file in enumerate(files):
+            if file.after is not None:
+                steps[number] = steps[number]._replace(swap=steps[number].swap.stage(file.after))
+        journal.objects.sync(*_folders(steps))
+        intent = intent._replace(steps=tuple(steps))
+        intent.save(durable_now=True)
+        for step in steps:
+            step.swap.perform()
+        os.utime(intent.path)
+    finally:
+        _commit(journal, intent)
+
+
+def record_as_found(session: "Session", journal: Journal, contents: Mapping[str, bytes | None]) -> None:
+    """Commits whatever of this the journal does not hold yet."""
+    batches: dict[str, dict[str, str | None]] = {}
+    for key, content in contents.items():
+        if (None if content is None else blob_id(content)) != journal.blob_of(key):
+            blob = None if content is None else journal.objects.write_blob(content)
+            batches.setdefault(scope_of(key), {})[key] = blob
+    journal.append(
+        [Entry(session.new_change(scope, Origin.EXTERNAL), edits) for scope, edits in batches.items()]
+    )
+
+
+def _folder(session: "Session") -> str:
+    return session.places.file("intents")
+
+
+def _folders(steps: Sequence[Step]) -> set[str]:
+    return set(filter(os.path.isdir, (os.path.dirname(step.swap.path) for step in steps)))
+
+
+def _commit(journal: Journal, intent: Intent) -> None:
+    done = []
+    for step in intent.steps:
+        if os.path.isdir(os.path.dirname(step.swap.path)) and step.swap.was_performed(
+            deletion=not step.result
+        ):
+            done.append(step)
+        else:
+            step.swap.abandon()
+    if not done:
+        durable.remove(intent.path)
+        return
+    durable.sync_paths(_folders(done))
+    edits = [{s.key: s.result for s in done if scope_of(s.key) == change.scope} for change in intent.changes]
+    journal.append([Entry(change, each) for change, each in zip(intent.changes, edits, strict=True) if each])
+
+
+def recover(session: "Session", journal: Journal) -> None:
+    waiting = intents.pending(_folder(session))
+    for intent in waiting:
+        if intent.parent == journal.tip:
+            _commit(journal, intent)
+    for intent in waiting:
+        if os.path.exists(intent.path) and intent.age() >= GRACE:
+            # A folder that cannot be written to just now keeps its displaced file for a later try.
+            with suppress(OSError):
+                if all([_merge_displaced(session, journal, intent, step) for step in intent.steps]):  # noqa: C419
+                    durable.remove(intent.path)
+
+
+def _merge_displaced(session: "Session", journal: Journal, intent: Intent, step: Step) -> bool:
+    """False while the displaced file must stay."""
+    if path := step.swap.displaced():
+        displaced, live = read(path), read(step.swap.path, even_if_busy=True)
+        if not isinstance(displaced, Present):
+            return False
+        if blob_id(displaced.content) != step.source:
+            if not isinstance(live, Present | Missing):
+                return False
+            now = live.content if isinstance(live, Present) else None
+            _bring_in(session, journal, intent, step, displaced.content, now)
+    step.swap.clean()
+    return True
+
+
+def _bring_in(
+    session: "Session", journal: Journal, intent: Intent, step: Step, displaced: bytes, now: bytes | None
+) -> None:
+    from memsyncd.engine.traits import format_of
+    from memsyncd.notes.formats import Malformed
+    from memsyncd.notes.policy import Policy
+
+    source = journal.objects.read(step.source) if step.source else b""
+    if intent.round and now is not None and displaced.startswith(source):
+        # Against a writer that never pauses, each replace would race again. An append races with nothing.
+        tail = displaced[len(source) :]
+        glued = now[-1:] not in b"\r\n" and tail[:1] not in b"\r\n"
+        replace.append(step.swap.path, b"\n" * glued + tail)
+        record_as_found(session, journal, {step.key: durable.load(step.swap.path)})
+        return
+    try:
+        policy = Policy(force=True, theirs_first=True, keep_repeats=True)
+        merged = format_of(journal.scopes, step.key).merge(source, now or b"", displaced, policy).content
+    except Malformed:
+        merged = displaced
+    if merged != now:
+        change = session.new_change(scope_of(step.key), Origin.EXTERNAL)
+        swap(
+            session, journal, [Replacement(step.key, step.swap.path, now, merged)], [change], intent.round + 1
+        )
+
+
+def unsettled(session: "Session") -> bool:
+    return os.path.isdir(_folder(session)) and bool(os.listdir(_folder(session)))
+
+
+def settle(session: "Session") -> None:
+    """Waits out the grace, outside the lock. What is still open after a while is left to the next scan."""
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    mine = None
+    while unsettled(session) and time.monotonic() < deadline:
+        with session.journal():
+            waiting = intents.pending(_folder(session))
+            mine = mine or {intent.path for intent in waiting}
+            ages = [intent.age() for intent in waiting if intent.path in mine or intent.round]
+        if not ages or min(ages) > _SETTLE_SECONDS:
+            return
+        time.sleep(max(GRACE - max(ages), 0.01))

@@ -1,0 +1,70 @@
+"""Files as they are or were, and the difference between two points of history."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsyncd.engine import history
+from memsyncd.engine.history import FileEdit, Files, NoteEdits
+from memsyncd.engine.session import Session
+from memsyncd.engine.traits import format_of
+from memsyncd.errors import Refused
+from memsyncd.notes.formats import Malformed
+from memsyncd.notes.note import Note, compare
+from memsyncd.store.layout import unescape
+
+
+class FileDiff(NamedTuple):
+    key: str
+    before: bytes | None
+    after: bytes | None
+
+
+def of_change(session: Session, seq: int, files: Files) -> list[FileDiff]:
+    edits = history.edits_of(session, seq, files)
+    return [FileDiff(edit.key, session.content(edit.before), session.content(edit.after)) for edit in edits]
+
+
+def between(session: Session, first: int, last: int, files: Files) -> list[FileDiff]:
+    query = f"SELECT DISTINCT file FROM edits WHERE seq > ? AND seq <= ? AND {files.sql('+file')}"
+    touched = Files(tuple(row[0] for row in session.index.rows(query, sorted((first, last)))))
+    old, new = ({e.key: e.after for e in history.state_at(session, seq, touched)} for seq in (first, last))
+    keys = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+    return [FileDiff(key, session.content(old.get(key)), session.content(new.get(key))) for key in keys]
+
+
+def notes_in(session: Session, key: str, content: bytes | None) -> list[Note]:
+    return format_of(session.atlas.scopes, key).notes(content) if content else []
+
+
+def note_edits(session: Session, key: str, before: bytes | None, after: bytes | None) -> NoteEdits:
+    try:
+        difference = compare(notes_in(session, key, before), notes_in(session, key, after))
+    except Malformed:
+        return NoteEdits([], [], [])
+    added, removed = ([note.text for note in notes] for notes in (difference.added, difference.removed))
+    return NoteEdits(added, removed, [(old.text, new.text) for old, new in difference.edited])
+
+
+def listing(session: Session, seq: int, files: Files) -> list[tuple[FileEdit, int]]:
+    """Each file's version at that point, with its number of notes."""
+    later = (
+        f"SELECT file, sum(added - removed) FROM edits WHERE seq > ? AND {files.sql('+file')} GROUP BY file"
+    )
+    gained = dict(session.index.rows(later, (seq,)))
+    now = dict(session.index.rows("SELECT id, notes FROM files"))
+    return [
+        (edit, now[edit.file] - gained.get(edit.file, 0)) for edit in history.state_at(session, seq, files)
+    ]
+
+
+def one_version(versions: Sequence[FileEdit], path: str) -> FileEdit:
+    """A file that has passed from one scope to another has several keys, and the newest counts."""
+    if not versions or not (found := max(versions)).after:
+        raise Refused(f"{path} did not exist at that point", f"memsync log {path} shows when it did")
+    return found
+
+
+def is_one_file(session: Session, argument: str, files: Files) -> bool:
+    """Whether a PATH argument names a file rather than a folder or a scope."""
+    keys = session.index.rows(f"SELECT key FROM files WHERE {files.sql('id')}")
+    return not {unescape(row[0]) for row in keys}.isdisjoint(session.atlas.select(argument, session.places))

@@ -1,0 +1,63 @@
+"""Runs the git program, for what libgit2 does not do, deaf to the user's hooks and to prompts."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+
+from memsyncd.errors import MemsyncError
+
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsync=all",
+    "core.fsmonitor=false",
+    "core.logAllRefUpdates=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "pack.threads=1",
+    "repack.updateServerInfo=false",
+    "repack.writeBitmaps=false",
+)
+_KEPT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_ASKPASS", "GIT_PROXY")
+
+running: set[int] = set()
+"""The process groups at work, so that a daemon that is told to stop can end them."""
+
+
+def run(
+    repository: str, *arguments: str, seconds: float | None = None, variables: Mapping[str, str] = {}
+) -> subprocess.CompletedProcess[str]:
+    """Raises subprocess.TimeoutExpired."""
+    # Variables such as GIT_INDEX_FILE belong to whichever repository the user's shell or hook is in.
+    inherited = {
+        k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)
+    }
+    command = ["git", f"--git-dir={repository}", *(part for s in _SETTINGS for part in ("-c", s)), *arguments]
+    try:
+        process = subprocess.Popen(
+            command,
+            env=inherited | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **variables},
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            errors="replace",
+            start_new_session=True,
+        )
+    except FileNotFoundError as error:
+        raise MemsyncError("the git program is not on PATH", "install git") from error
+    running.add(process.pid)
+    with process:
+        try:
+            output, errors = process.communicate(timeout=seconds)
+        finally:
+            running.discard(process.pid)
+            if process.returncode is None:
+                end(process.pid)
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+def end(group: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGTERM)

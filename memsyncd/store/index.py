@@ -1,0 +1,125 @@
+"""index.db, a cache over the repository. Whatever is wrong with it, it is thrown away and built again."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from memsyncd.disk import durable
+from memsyncd.errors import MemsyncError
+
+_VERSION = 1
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE changes (
+    seq INTEGER PRIMARY KEY, id TEXT, time INTEGER, zone INTEGER,
+    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT
+);
+CREATE INDEX changes_by_id ON changes (id);
+CREATE INDEX changes_by_time ON changes (time);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY, key TEXT UNIQUE, blob TEXT, size INTEGER DEFAULT 0, notes INTEGER DEFAULT 0
+);
+-- The notes of a file's last version that could be read: arrays of their wordings and first lines.
+CREATE TABLE contents (file INTEGER PRIMARY KEY, blob TEXT, wordings BLOB, lines BLOB);
+CREATE TABLE edits (
+    seq INTEGER, file INTEGER, before TEXT, after TEXT, size INTEGER,
+    added INTEGER, removed INTEGER, edited INTEGER, fault TEXT, PRIMARY KEY (seq, file)
+) WITHOUT ROWID;
+CREATE INDEX edits_by_file ON edits (file, seq);
+-- A note's text from the change that wrote it (born) to the one that reworded or removed it (died).
+CREATE TABLE wordings (
+    id INTEGER PRIMARY KEY, file INTEGER, note INTEGER, text TEXT, folded TEXT, section TEXT,
+    born INTEGER, previous INTEGER, died INTEGER, removed INTEGER DEFAULT 0
+);
+CREATE INDEX wordings_by_birth ON wordings (born, file);
+CREATE INDEX wordings_by_removal ON wordings (died, file) WHERE removed;
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+
+
+def is_corrupt(error: sqlite3.Error) -> bool:
+    return error.sqlite_errorcode & 0xFF in (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+        sqlite3.SQLITE_ERROR,
+    )
+
+
+def failure(error: sqlite3.Error) -> MemsyncError:
+    return MemsyncError(
+        f"the index cannot be used: {error}", "free some disk space, then run: memsync doctor"
+    )
+
+
+def discard(path: str) -> None:
+    for ending in ("", "-wal", "-shm"):
+        durable.remove(path + ending)
+
+
+def connect(path: str) -> sqlite3.Connection | None:
+    """None if there is no index of this version."""
+    if not os.path.exists(path):
+        return None
+    connection = sqlite3.connect(path, isolation_level=None, timeout=60)
+    try:
+        if connection.execute("PRAGMA user_version").fetchone()[0] == _VERSION:
+            return connection
+    except sqlite3.Error as error:
+        if not is_corrupt(error):
+            raise failure(error) from error
+    connection.close()
+    return None
+
+
+def create(path: str) -> sqlite3.Connection:
+    discard(path)
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    connection = sqlite3.connect(path, isolation_level=None, timeout=60)
+    connection.executescript(_SCHEMA)
+    return connection
+
+
+def meta(connection: sqlite3.Connection, name: str) -> Any:
+    row = connection.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return row and row[0]
+
+
+class Index:
+    """Reads the index. `update(rebuild)` brings it up to the repository."""
+
+    def __init__(self, path: str, tip: Callable[[], str | None], update: Callable[[bool], None]) -> None:
+        self._path, self._tip, self._update = path, tip, update
+        self._connection: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        """The next query sees what has been recorded meanwhile."""
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self._current().execute(query, arguments).fetchall()
+        except sqlite3.Error as error:
+            if not is_corrupt(error):
+                raise failure(error) from error
+        self.close()
+        self._update(True)
+        return self._current().execute(query, arguments).fetchall()
+
+    def value(self, query: str, arguments: Sequence[Any] = ()) -> Any:
+        rows = self.rows(query, arguments)
+        return rows[0][0] if rows else None
+
+    def _current(self) -> sqlite3.Connection:
+        if not self._connection:
+            self._connection = connect(self._path)
+            if not self._connection or meta(self._connection, "tip") != self._tip():
+                self.close()
+                self._update(False)
+                self._connection = sqlite3.connect(self._path, isolation_level=None, timeout=60)
+        return self._connection

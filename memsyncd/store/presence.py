@@ -1,0 +1,72 @@
+"""How the daemon makes itself known: a locked file with its state, which also keeps it to one instance."""
+
+import fcntl
+import json
+import os
+import time
+from typing import NamedTuple
+
+from memsyncd.disk import durable
+from memsyncd.errors import Refused
+from memsyncd.places import Places
+from memsyncd.store.lock import acquire
+
+BEAT_SECONDS = 10
+_STUCK_AFTER = 90
+_SIZE = 24 << 10
+"""The file is written whole at the start, so that it can still report a disk that has filled up."""
+
+
+class Pulse(NamedTuple):
+    pid: int
+    ready: bool = False
+    beat: float = 0
+    """By the monotonic clock, which stands still while the machine sleeps."""
+    scanned: float = 0
+    failures: tuple[tuple[str, str], ...] = ()
+    """What is going wrong, each with its remedy."""
+
+    @property
+    def stuck(self) -> bool:
+        return time.monotonic() - self.beat > _STUCK_AFTER
+
+    @property
+    def recording(self) -> bool:
+        return self.ready and not self.stuck
+
+
+class Presence:
+    def __init__(self, places: Places) -> None:
+        durable.make_folders(places.data)
+        self._descriptor = os.open(places.file("daemon.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        # A command that checks for a daemon holds the lock for an instant.
+        if not acquire(self._descriptor, 0.5):
+            other = pulse(places)
+            message = f"memsync is already running (process {other.pid if other else '?'})"
+            raise Refused(message, "to stop it, run: memsync service stop")
+        self.publish(Pulse(os.getpid()))
+
+    def is_intact(self) -> bool:
+        return os.fstat(self._descriptor).st_nlink > 0
+
+    def publish(self, state: Pulse) -> None:
+        failures = tuple((message[:400], hint[:200]) for message, hint in state.failures[:3])
+        text = json.dumps(state._replace(beat=time.monotonic(), failures=failures))
+        os.pwrite(self._descriptor, text.encode().ljust(_SIZE), 0)
+
+
+def pulse(places: Places) -> Pulse | None:
+    """None when no daemon runs."""
+    try:
+        with durable.opened(places.file("daemon.lock")) as descriptor:
+            for _ in range(50):
+                if acquire(descriptor, 0, fcntl.LOCK_SH):
+                    return None
+                try:
+                    *state, failures = json.loads(os.pread(descriptor, _SIZE, 0))
+                    return Pulse(*state)._replace(failures=tuple(map(tuple, failures)))
+                except ValueError:
+                    time.sleep(0.002)
+    except FileNotFoundError:
+        return None
+    return Pulse(0, beat=time.monotonic())

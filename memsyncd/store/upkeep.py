@@ -1,0 +1,43 @@
+"""Packs and checks the repository."""
+
+import os
+from contextlib import suppress
+from glob import escape, glob
+
+from memsyncd.disk import durable
+from memsyncd.errors import MemsyncError
+from memsyncd.store import git
+from memsyncd.store.lock import locked
+
+_MOST_LOOSE = 1000
+_MOST_PACKS = 16
+_SAMPLE = ("17", "5c", "a3", "e8")
+
+
+def needs_packing(repository: str) -> bool:
+    """Ids are spread evenly over 256 folders, so a few of them tell the whole."""
+    sampled = 0
+    for folder in _SAMPLE:
+        with suppress(FileNotFoundError):
+            sampled += len(os.listdir(f"{repository}/objects/{folder}"))
+    return sampled * 256 / len(_SAMPLE) > _MOST_LOOSE
+
+
+def pack(repository: str) -> None:
+    """Safe beside recording: it moves no branch and drops no object, not even one that nothing names yet."""
+    with locked(f"{repository}.pack-lock", 0):
+        packs = f"{escape(repository)}/objects/pack"
+        for leftover in glob(f"{packs}/tmp_*") + glob(f"{packs}/.tmp-*"):
+            durable.remove(leftover)
+        everything = ("-a", "--keep-unreachable") if len(glob(f"{packs}/*.pack")) >= _MOST_PACKS else ()
+        result = git.run(repository, "repack", "-d", "-q", "--depth=50", *everything)
+    if result.returncode:
+        raise MemsyncError(
+            f"packing failed: {result.stderr.strip()}", "for a full check, run: memsync doctor"
+        )
+
+
+def faults(repository: str) -> list[str]:
+    """What git's own full check objects to."""
+    result = git.run(repository, "fsck", "--strict", "--no-dangling", "--no-progress")
+    return (result.stderr + result.stdout).splitlines() or ["git fsck failed"] if result.returncode else []
