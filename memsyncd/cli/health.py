@@ -71,7 +71,8 @@ def _status_lines(session: Session, report: Status) -> Iterator[str]:
 
 def alert_lines(session: Session, alert: Alert) -> Iterator[str]:
     own = alert.path in (session.places.repository, session.places.config)
-    yield f"{paint('!', 'red')} {'' if own else safe(session.places.shorten(alert.path)) + ' '}{safe(alert.message)}"
+    subject = "" if own else f"{session.places.shorten(alert.path)} "
+    yield f"{paint('!', 'red')} {safe(subject + alert.message)}"
     yield f"    {safe(alert.hint)}"
 
 

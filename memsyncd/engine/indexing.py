@@ -100,6 +100,8 @@ class Indexer:
         edits = [
             edit for edit in self._objects.edits(self._meta["tree"], commit.tree, damaged) if "/" in edit.key
         ]
+        if damaged:
+            edits = self._edits_by_index(commit)
         if edits and (change := layout.change_in(commit.message, commit.time)):
             seq = self._add_change(change)
             for edit in edits:
@@ -109,6 +111,14 @@ class Indexer:
             self._meta["damaged"] = True
         if damaged != [""]:
             self._meta["tree"] = commit.tree
+
+    def _edits_by_index(self, commit: Commit) -> list[Edit]:
+        """With the tree before it unreadable, a commit is compared with what the index last saw."""
+        known = {layout.unescape(key): blob for key, blob in self._db.execute("SELECT key, blob FROM files")}
+        files = (edit for edit in self._objects.edits(None, commit.tree, []) if "/" in edit.key)
+        return [
+            edit._replace(before=known.get(edit.key)) for edit in files if known.get(edit.key) != edit.after
+        ]
 
     def _add_change(self, change: Change) -> int:
         zone = change.time.utcoffset()

@@ -45,11 +45,16 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
     if not edits:
         raise Refused(f"that change did not touch {request.path}", "memsync diff CHANGE shows what it did")
 
+    policies = [
+        Policy(undo=True, loose=_may_be_replaced(session, edit), force=request.force, theirs_first=True)
+        for _, edit in edits
+    ]
+
     def plan(draft: Draft) -> None:
         conflicts = [
             (edit, conflict)
-            for each, edit in edits
-            for conflict in _undo(session, draft, each, edit, request, wording)
+            for (each, edit), policy in zip(edits, policies, strict=True)
+            for conflict in _undo(session, draft, each, edit, policy, request.removed_only, wording)
         ]
         if conflicts and not request.force:
             raise Conflicting(conflicts)
@@ -107,15 +112,28 @@ def _pick(session: Session, text: str, files: Files, among: list[Logged]) -> tup
     return wording, wording.died or wording.born
 
 
+def _may_be_replaced(session: Session, edit: FileEdit) -> bool:
+    """False if history shows that a note of that change was plainly removed, with nothing in its place."""
+    query = "SELECT 1 FROM wordings w JOIN edits e ON e.seq = w.died AND e.file = w.file"
+    return not session.index.value(
+        f"{query} WHERE born = ? AND w.file = ? AND w.removed AND NOT e.added", edit[:2]
+    )
+
+
 def _undo(
-    session: Session, draft: Draft, logged: Logged, edit: FileEdit, request: Request, wording: Wording | None
+    session: Session,
+    draft: Draft,
+    logged: Logged,
+    edit: FileEdit,
+    policy: Policy,
+    removed_only: bool,
+    wording: Wording | None,
 ) -> tuple[Conflict, ...]:
     before, after, now = session.content(edit.before), session.content(edit.after), draft[edit.key]
     form, was_there = format_of(session.atlas.scopes, edit.key), logged.change.action == "first"
-    policy = Policy(undo=True, force=request.force, theirs_first=True)
     try:
-        if wording or request.removed_only:
-            only = _selection(form, before or b"", after or b"", wording, request.removed_only, was_there)
+        if wording or removed_only:
+            only = _selection(form, before or b"", after or b"", wording, removed_only, was_there)
             policy = replace(policy, only=only)
         if now == after and not policy.only:
             draft[edit.key] = before
@@ -125,7 +143,7 @@ def _undo(
         path = session.places.shorten(session.atlas.path_of(edit.key))
         hint = f"{error.hint}, or put back a whole version: memsync restore {path} --at CHANGE"
         raise Refused(f"a version of {path} cannot be split into notes: {error.message}", hint) from error
-    gone = now is None or (before is None and not was_there and not request.removed_only)
+    gone = now is None or (before is None and not was_there and not removed_only)
     draft[edit.key] = None if gone and not merged.content.strip() else merged.content
     return merged.conflicts
 

@@ -127,8 +127,10 @@ class Alignment:
             linked = 0 <= held < len(keys) and links[held] >= 0 and keys[held] == keys[free]
             return linked and (held if side is self.old else links[held]) not in self.moved
 
-        def roughness(at: int) -> tuple[int, int]:
-            return max(side.depths[at : at + size + 1 : size]), -at
+        def roughness(at: int) -> tuple[int, bool, int]:
+            # A rule between entries opens the next one, unless the file ends with a rule.
+            cuts_at_rule = (side.kinds[at] is Kind.RULE) != (side.kinds[-1] is Kind.RULE)
+            return max(side.depths[at : at + size + 1 : size]), not cuts_at_rule, -at
 
         first = last = start
         while can_swap(first - 1, first + size - 1):
@@ -145,7 +147,10 @@ class Alignment:
     def _part_strangers(self) -> None:
         """Boilerplate of an entry that went is not the same boilerplate in an entry that came."""
         for i, j in enumerate(self.image):
-            if j < 0 or (above := self.old.parents[i]) < 0 or self.image[above] >= 0:
+            if j < 0 or (above := self.old.parents[i]) < 0:
+                continue
+            split_off = j - 1 == self.new.parents[j] or self.image[i - 1] == j - 1
+            if self.image[above] >= 0 and split_off:
                 continue
             key, now_above = self.old.keys[i], self.new.parents[j]
             repeats = self.old.counts[key] > 1 or self.new.counts[key] > 1

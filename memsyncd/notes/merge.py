@@ -18,7 +18,7 @@ class Merge:
         self.policy = policy
         self.versions = Versions(Lines(base), Lines(ours), Lines(theirs))
         self.base, self.ours, self.theirs = self.versions
-        self.to_ours = Alignment(self.base.outline, self.ours.outline, loose=policy.undo)
+        self.to_ours = Alignment(self.base.outline, self.ours.outline, loose=policy.loose)
         self.to_theirs = Alignment(
             self.base.outline, self.theirs.outline, loose=policy.undo and not policy.only
         )

@@ -14,7 +14,9 @@ class Selection:
 @dataclass(frozen=True)
 class Policy:
     undo: bool = False
-    """Theirs is an earlier state, so nothing that ours removed comes back and any doubt is a conflict."""
+    """Theirs is an earlier state, so nothing that ours removed comes back without a conflict."""
+    loose: bool = False
+    """A lone line in the place of a lone line is its rewording, however unlike they are."""
     force: bool = False
     """Theirs wins every conflict. Otherwise ours wins between wordings, and an edit beats a deletion."""
     theirs_first: bool = False

@@ -1,0 +1,66 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from machine import LONG, Machine
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=5000 if LONG else 200,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items if LONG else ():
+        item.add_marker(pytest.mark.timeout(3600))
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_real_home(tmp_path, monkeypatch):
+    for name in set(os.environ) - {"PATH", "PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+@pytest.fixture
+def new_machine(tmp_path):
+    made = []
+
+    def make(name="laptop"):
+        made.append(Machine(tmp_path.resolve() / name))
+        return made[-1]
+
+    yield make
+    for machine in made:
+        machine.stop_daemon()
+
+
+@pytest.fixture
+def bare(new_machine):
+    """A home folder in which memsync has not been set up."""
+    return new_machine()
+
+
+@pytest.fixture
+def machine(bare):
+    """Set up, with the workspace ~/work."""
+    return bare.set_up()
+
+
+@pytest.fixture
+def watched(machine):
+    """With MEMORY.md recorded and the daemon running."""
+    machine.record("- a\n")
+    machine.start_daemon()
+    return machine
+
+
+@pytest.fixture
+def no_grace(monkeypatch):
+    """For tests with no racing writer, in which the wait after each replace would only cost time."""
+    monkeypatch.setattr("memsyncd.engine.swapping.GRACE", 0)

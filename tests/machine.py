@@ -1,0 +1,132 @@
+"""A throwaway home folder, driven through the command line."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+from click.testing import CliRunner
+
+from memsyncd.cli.main import memsync
+from memsyncd.places import Places
+from memsyncd.store import presence
+
+LONG = bool(os.environ.get("MEMSYNC_LONG_TESTS"))
+MEMSYNC = [sys.executable, "-m", "memsyncd"]
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+    return result
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def python_with(prelude):
+    """The memsync command, run after some lines of Python."""
+    return [sys.executable, "-c", f"{prelude}\nfrom memsyncd.cli.main import main\nmain()"]
+
+
+class Machine:
+    def __init__(self, home):
+        self.home = home
+        self.work = home / "work"
+        self.work.mkdir(parents=True)
+        self.memory = self.work / "MEMORY.md"
+        self.env = {"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            self.places = Places.of_user()
+        self.config = Path(self.places.config)
+        self.repository = Path(self.places.repository)
+        self.daemon = None
+
+    def set_up(self):
+        self.ok("init", "--no-service", "--machine", self.home.name)
+        self.ok("track", self.work, "--name", "work")
+        return self
+
+    def run(self, *arguments, input=None):
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            return CliRunner().invoke(memsync, list(map(str, arguments)), input=input, catch_exceptions=False)
+
+    def ok(self, *arguments, input=None):
+        result = self.run(*arguments, input=input)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def refused(self, *arguments, input=None):
+        result = self.run(*arguments, input=input)
+        assert result.exit_code == 1, result.output
+        assert "Hint: " in result.stderr
+        return result.stderr
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def process(self, *arguments, command=MEMSYNC):
+        return subprocess.run([*command, *map(str, arguments)], env=self.env, capture_output=True, text=True)
+
+    def record(self, content, path=None):
+        """Writes a file, and returns the id of that change."""
+        write(path or self.memory, content)
+        return self.json("scan")[0]["id"]
+
+    def read(self, path=None):
+        return (path or self.memory).read_bytes().decode()
+
+    def alerts(self, kind=None):
+        return [alert for alert in self.json("status")["alerts"] if kind in (None, alert["kind"])]
+
+    def recorded(self):
+        """The files that history holds now, relative to the home folder."""
+        files = [file for scope in self.json("show")["scopes"] for file in scope["files"]]
+        return {os.path.relpath(file["path"], self.home) for file in files if file["state"] != "missing"}
+
+    def git(self, *arguments, cwd=None):
+        where = [] if cwd else ["--git-dir", self.repository]
+        settings = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ]
+        command = ["git", *where, *settings, *arguments]
+        return subprocess.run(command, cwd=cwd, env=self.env, capture_output=True, check=True).stdout
+
+    def versions(self, key="work/MEMORY.md"):
+        """Oldest first, as stock git reads them. None is a deletion."""
+        raw = self.git("log", "--reverse", "--format=", "--raw", "--no-abbrev", "--no-renames", "--", key)
+        blobs = [line.split()[3].decode() for line in raw.splitlines() if line]
+        return [self.git("cat-file", "blob", blob).decode() if blob.strip("0") else None for blob in blobs]
+
+    def wait_for(self, content, key="work/MEMORY.md"):
+        wait_until(lambda: self.versions(key)[-1:] == [content])
+
+    def start_daemon(self, command=MEMSYNC):
+        with (self.home / "daemon.log").open("ab") as log:
+            self.daemon = subprocess.Popen([*command, "daemon"], env=self.env, stdout=log, stderr=log)
+        wait_until(lambda: (pulse := presence.pulse(self.places)) and pulse.ready)
+
+    def stop_daemon(self):
+        daemon, self.daemon = self.daemon, None
+        if daemon:
+            daemon.terminate()
+            daemon.wait(30)
+            assert "Traceback" not in self.daemon_log()
+            assert "bug in memsync" not in self.daemon_log()
+        return daemon and daemon.returncode
+
+    def daemon_log(self):
+        return (self.home / "daemon.log").read_text()

@@ -1,0 +1,196 @@
+import errno
+import os
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+from machine import LONG, python_with, write
+
+from memsyncd.disk import read, replace
+from memsyncd.engine import swapping
+
+KILL_AT = """
+import os, signal
+import memsyncd.engine.swapping as swapping, memsyncd.disk.replace as replace
+swapping.GRACE, left = 0, [{step}]
+def fatal(call):
+    def wrapped(*arguments):
+        left[0] -= 1
+        if left[0] < 0: os.kill(os.getpid(), signal.SIGKILL)
+        return call(*arguments)
+    return wrapped
+replace.exchange = fatal(replace.exchange) if {exchange} else lambda *_: False
+for name in ("rename", "link", "unlink", "utime", "write"):
+    setattr(os, name, fatal(getattr(os, name)))
+"""
+APPENDER = """
+import os, sys, time
+number = 0
+while not os.path.exists(sys.argv[2]):
+    with open(sys.argv[1], "a") as file:
+        file.write(f"- line {number}\\n")
+    number += 1
+    time.sleep(0.003 if number < 1000 else 0.03)
+print(number)
+"""
+
+
+@pytest.fixture(params=["exchange", "portable"])
+def system(request, monkeypatch):
+    """The second is a system or file system with neither leases nor an exchange."""
+    if request.param == "portable":
+        monkeypatch.setattr(read, "LEASES", False)
+        monkeypatch.setattr(replace, "exchange", lambda *_: False)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Every sync and rename, in order."""
+    seen = []
+
+    def spy(module, name, label, path_of):
+        real = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda *args: (seen.append((label, path_of(*args))), real(*args))[1]
+        )
+
+    spy(os, "fsync", "sync", lambda descriptor: os.readlink(f"/proc/self/fd/{descriptor}"))
+    spy(os, "rename", "rename", lambda _, target: str(target))
+    spy(replace, "exchange", "exchange", lambda _, target: target)
+    return seen
+
+
+def test_objects_and_their_folders_are_synced_before_the_branch_moves(machine, calls):
+    machine.record("- a\n")
+    calls.clear()
+    machine.record("- a\n- b\n")
+    git = machine.repository
+    moved = calls.index(("rename", f"{git}/refs/heads/main"))
+    new = [line[:40] for line in machine.git("rev-list", "--objects", "main", "^main~").decode().splitlines()]
+    assert len(new) == 4
+    needed = [f"objects/{oid[:2]}/{oid[2:]}" for oid in new] + [f"objects/{oid[:2]}" for oid in new]
+    for path in (*needed, "objects", "refs/heads/main.lock"):
+        assert ("sync", f"{git}/{path}") in calls[:moved]
+    assert calls[moved + 1] == ("sync", f"{git}/refs/heads")
+
+
+def test_a_replace_syncs_the_new_file_then_the_intent_then_the_folder_then_commits(machine, calls):
+    machine.record("- a\n")
+    bad = machine.record("- a\n- b\n")
+    calls.clear()
+    machine.ok("revert", bad)
+    steps = iter(calls)
+    for label, ending in [
+        ("sync", ".new"),
+        ("sync", ".tmp"),
+        ("sync", "/intents"),
+        ("exchange", "MEMORY.md"),
+        ("sync", "/work"),
+        ("rename", "refs/heads/main"),
+    ]:
+        assert any(call == label and path.endswith(ending) for call, path in steps), (label, ending)
+
+
+@pytest.mark.usefixtures("system")
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize(("mode", "text"), [("a", "- late\n"), ("w", "- a\n- b\n- late\n")])
+def test_a_write_that_races_with_a_replace_is_kept(machine, monkeypatch, moment, mode, text):
+    machine.record("- a\n")
+    bad = machine.record("- a\n- b\n")
+    perform = replace.Swap.perform
+
+    def racing(swap):
+        monkeypatch.setattr(replace.Swap, "perform", perform)
+        with machine.memory.open(mode) as rival:
+            if moment == "after":
+                perform(swap)
+            rival.write(text)
+        if moment == "before":
+            perform(swap)
+
+    monkeypatch.setattr(replace.Swap, "perform", racing)
+    machine.ok("revert", bad)
+    assert machine.read() == machine.versions()[-1] == "- a\n- late\n"
+    assert os.listdir(machine.work) == ["MEMORY.md"]
+
+
+@pytest.mark.usefixtures("system")
+def test_replaces_racing_an_appender_lose_no_line(machine):
+    machine.record("- first\n")
+    change, stop = machine.record("- toggled\n- first\n"), machine.home / "stop"
+    with subprocess.Popen(
+        [sys.executable, "-c", APPENDER, machine.memory, stop], stdout=subprocess.PIPE
+    ) as rival:
+        try:
+            for _ in range(1000 if LONG else 6):
+                change = machine.json("revert", change)["change"]
+        finally:
+            stop.touch()
+        written = int(rival.stdout.read())
+    machine.ok("scan")
+    expected = ["- toggled", "- first", *(f"- line {number}" for number in range(written))]
+    assert sorted(machine.read().splitlines()) == sorted(expected)
+
+
+@pytest.mark.usefixtures("no_grace")
+@pytest.mark.parametrize("exchange", [True, False])
+def test_a_kill_at_any_step_of_a_revert_leaves_it_done_or_not_done(machine, exchange):
+    for step in count():
+        machine.record("- start\n")
+        machine.record("- a\n")
+        bad = machine.record(f"- a\n- bad {step}\n")
+        result = machine.process(
+            "revert", bad, command=python_with(KILL_AT.format(step=step, exchange=exchange))
+        )
+        latest = machine.json("log")[0]
+        done = machine.read() == "- a\n"
+        assert (latest["origin"], latest["undoes"]) == ("memsync", [bad]) if done else latest["id"] == bad
+        assert machine.versions()[-1] == machine.read()
+        assert os.listdir(machine.work) == ["MEMORY.md"]
+        if result.returncode == 0:
+            break
+    assert done
+    assert step > 8
+    machine.git("fsck", "--strict")
+
+
+@pytest.mark.usefixtures("no_grace")
+def test_a_full_disk_at_any_step_of_a_revert_loses_nothing(machine, monkeypatch):
+    fsync = os.fsync
+    for step in count():
+        machine.record("- start\n")
+        machine.record("- a\n")
+        bad, left = machine.record(f"- a\n- bad {step}\n"), iter(range(step))
+
+        def failing(descriptor, left=left):
+            if next(left, None) is None:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            fsync(descriptor)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", failing)
+            result = machine.run("revert", bad)
+        assert result.exit_code == 0 or "free some disk space" in result.stderr
+        latest = machine.json("log")[0]
+        assert latest["origin"] == "memsync" if machine.read() == "- a\n" else latest["id"] == bad
+        assert os.listdir(machine.work) == ["MEMORY.md"]
+        if result.exit_code == 0:
+            break
+
+
+def test_a_file_that_is_open_for_writing_is_not_replaced(machine, monkeypatch):
+    monkeypatch.setattr("memsyncd.engine.write._BUSY_SECONDS", 0)
+    machine.record("- a\n")
+    bad = machine.record("- a\n- b\n")
+    with machine.memory.open("a"):
+        assert "open for writing" in machine.refused("revert", bad)
+
+
+def test_bytes_that_no_scan_has_seen_are_recorded_before_they_are_replaced(machine, monkeypatch):
+    first = machine.record("- a\n")
+    monkeypatch.setattr(swapping, "GRACE", 0)
+    monkeypatch.setattr("memsyncd.engine.scan._record_all", lambda _: [])
+    write(machine.memory, "- unseen\n")
+    machine.ok("restore", machine.memory, "--at", first)
+    assert machine.versions() == ["- a\n", "- unseen\n", "- a\n"]
