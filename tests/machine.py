@@ -18,11 +18,11 @@ LONG = bool(os.environ.get("MEMSYNC_LONG_TESTS"))
 MEMSYNC = [sys.executable, "-m", "memsyncd"]
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=30, step=0.005):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)
+        time.sleep(step)
     return result
 
 

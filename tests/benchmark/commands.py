@@ -1,0 +1,70 @@
+"""Each command, on one history."""
+
+import statistics
+import time
+
+from machine import wait_until
+
+from benchmark import histories
+from benchmark.timing import CLICK, PYGIT2, compare, heading, row, run
+
+
+def measure(machine, files, changes):
+    notes = histories.build(machine, files, changes)
+    heading(f"{changes:,} changes over {files:,} files")
+    start = time.perf_counter()
+    machine.process("log", "-n", 1)
+    row("building the index from nothing", time.perf_counter() - start, unit="s")
+    compare(machine, "scan", ["scan"], PYGIT2)
+    machine.start_daemon()
+    old = machine.json("log", machine.memory, "-n", 50)[-1]["id"]
+    for arguments in (["status"], ["log", "-n", 20], ["log", "MEMORY.md", "-n", 20]):
+        compare(machine, " ".join(map(str, arguments)), arguments, CLICK)
+    compare(machine, "diff CHANGE", ["diff", old], PYGIT2)
+    compare(machine, "show FILE --at CHANGE", ["show", "MEMORY.md", "--at", old], PYGIT2)
+    compare(machine, "show", ["show"], PYGIT2)
+
+    def added():
+        append(machine, note := notes.new())
+        return note[2:].strip()
+
+    def bad_change():
+        added()
+        return machine.json("log", "-n", 1)[0]["id"]
+
+    def restoring():
+        change = bad_change()
+        added()
+        return ["restore", "MEMORY.md", "--at", change]
+
+    compare(machine, "revert CHANGE", lambda: ["revert", bad_change()], PYGIT2)
+    compare(machine, "revert --note", lambda: ["revert", "--note", added()], PYGIT2)
+    compare(machine, "restore FILE", restoring, PYGIT2)
+    fsck = ("git fsck", ["git", "--git-dir", machine.repository, "fsck", "--strict"])
+    compare(machine, "doctor", ["doctor"], fsck, runs=1)
+    latency(machine, notes)
+
+
+def append(machine, note):
+    """Returns the milliseconds from the write to its commit."""
+    ref = machine.repository / "refs/heads/main"
+    before, start = ref.read_bytes(), time.perf_counter()
+    with machine.memory.open("a") as file:
+        file.write(note)
+    wait_until(lambda: ref.read_bytes() != before, step=0.0002)
+    return (time.perf_counter() - start) * 1000
+
+
+def latency(machine, notes):
+    """Git is timed on the same files, as a watcher would run it, without the watcher's own delay."""
+    git = f"git --git-dir={machine.home}/peer.git --work-tree=. -c user.name=a -c user.email=a@example.com"
+    git += " -c gc.auto=0"
+    run(machine, ["sh", "-c", f"{git} init -q && {git} add -A && {git} commit -qm start"])
+    git += " -c core.fsync=objects,reference"
+    ours, theirs = [], []
+    for _ in range(30):
+        time.sleep(0.1)
+        ours.append(append(machine, notes.new()))
+        time.sleep(0.1)
+        theirs.append(run(machine, ["sh", "-c", f"{git} add -A && {git} commit -qm change"]))
+    row("write to commit", statistics.median(ours), "`git add -A && git commit`", statistics.median(theirs))

@@ -1,0 +1,36 @@
+"""Times whole processes in turn, so that each ratio is of two things measured side by side."""
+
+import statistics
+import subprocess
+import sys
+import time
+
+CLICK = ("import click", [sys.executable, "-c", "import click"])
+PYGIT2 = ("import click, pygit2", [sys.executable, "-c", "import click, pygit2"])
+
+
+def run(machine, command):
+    start = time.perf_counter()
+    result = subprocess.run(list(map(str, command)), env=machine.env, cwd=machine.work, capture_output=True)
+    elapsed = time.perf_counter() - start
+    assert result.returncode == 0 or (result.returncode == 1 and not result.stderr), result.stderr
+    return elapsed * 1000
+
+
+def row(work, ours, reference="", theirs=None, unit="ms"):
+    beside = f"{reference} | {theirs:,.1f} {unit} | {ours / theirs:.2f}" if theirs else " | | "
+    print(f"| {work} | {ours:,.1f} {unit} | {beside} |", flush=True)
+
+
+def heading(title):
+    print(f"\n### {title}\n\n| Work | memsync | Beside | | Ratio |\n|---|--:|---|--:|--:|", flush=True)
+
+
+def compare(machine, work, arguments, reference, runs=7):
+    """`arguments` is a list, or a function that prepares one run and returns its list."""
+    ours, theirs = [], []
+    for _ in range(runs):
+        given = arguments() if callable(arguments) else arguments
+        ours.append(run(machine, [sys.executable.rpartition("/")[0] + "/memsync", *given]))
+        theirs.append(run(machine, reference[1]))
+    row(f"`{work}`", statistics.median(ours), f"`{reference[0]}`", statistics.median(theirs))
