@@ -46,7 +46,10 @@ def parse(content: bytes, places: Places) -> Config:
         return _config(tomllib.loads(content.decode("utf-8-sig")), places)
     except ValueError as error:
         where = places.shorten(places.config)
-        raise BadConfig(f"{where} is not valid: {error}", "correct that file, or delete it") from error
+        raise BadConfig(
+            f"{where} is not valid: {error}",
+            f"correct it, or copy {places.shorten(places.file('config.last-good.toml'))} over it",
+        ) from error
 
 
 def check_pattern(pattern: str) -> str:

@@ -68,6 +68,8 @@ class Alert(NamedTuple):
     message: str
     hint: str
     id: str = ""
+    changes: tuple[str, ...] = ()
+    """The ids of the changes that caused it."""
 
 
 def scope_of(key: str) -> str:

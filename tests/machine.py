@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -130,3 +131,14 @@ class Machine:
 
     def daemon_log(self):
         return (self.home / "daemon.log").read_text()
+
+    def fix(self, alert):
+        return self.ok(*shlex.split(alert["hint"])[1:], "--yes")
+
+    def edit(self, path, content, *arguments, meanwhile=None):
+        """Runs `memsync edit` with an editor that saves `content`, while an agent writes `meanwhile`."""
+        script = f'cp "$1" {self.home}/shown; cp {write(self.home / "typed", content)} "$1"'
+        if meanwhile is not None:
+            script += f"; cp {write(self.home / 'meanwhile', meanwhile)} {path}"
+        self.env["EDITOR"] = f"sh {write(self.home / 'editor', script)}"
+        return self.run("edit", path, *arguments)

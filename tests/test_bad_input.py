@@ -46,7 +46,7 @@ def test_a_file_that_cannot_be_read_is_reported_and_is_no_deletion(machine, make
     assert machine.alerts() == []
 
 
-@pytest.mark.parametrize("closed", ["memory/a.md", "memory"])
+@pytest.mark.parametrize("closed", ["memory/a.md", "memory", "."])
 def test_no_permission_is_no_deletion(machine, closed):
     machine.record("- a\n", machine.work / "memory/a.md")
     command = python_with("")
@@ -178,3 +178,20 @@ def test_a_newer_format_is_refused(machine):
     machine.git("commit", "-am", "newer", cwd=clone)
     machine.git("push", cwd=clone)
     assert "upgrade memsync" in machine.refused("scan")
+
+
+def test_a_history_that_has_vanished_is_reported_until_accepted(machine):
+    machine.record("- a\n")
+    shutil.rmtree(machine.repository)
+    assert machine.alerts("history-lost") == machine.alerts() != []
+    assert machine.versions() == ["- a\n"]
+    machine.ok("resolve", "--accept")
+    assert machine.alerts() == []
+
+
+def test_history_can_be_read_while_nothing_can_be_written(machine):
+    first = machine.record("- a\n")
+    write(machine.memory, "- b\n")
+    full = python_with("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))")
+    assert machine.process("show", machine.memory, "--at", first, "--raw", command=full).stdout == "- a\n"
+    assert "recording fails" in machine.process("status", command=full).stdout

@@ -71,6 +71,7 @@ def test_show_tells_the_states_apart(story):
         "text": "- Stand-up is at 09:30",
         "section": "Team",
         "line": 2,
+        "loaded": True,
     }
     write(story.memory, "")
     (story.work / "CLAUDE.md").unlink()

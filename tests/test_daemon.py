@@ -247,3 +247,13 @@ def test_systemd_hears_of_readiness_and_a_heartbeat(machine):
         while manager.recv(99) != b"READY=1":
             pass
         assert [manager.recv(99), manager.recv(99)] == [b"WATCHDOG=1"] * 2
+
+
+def test_no_version_is_skipped_while_the_projects_git_is_at_work(watched):
+    lock = write(watched.work / ".git/index.lock", "")
+    for number in range(3):
+        write(watched.memory, f"- {number}\n")
+        time.sleep(0.3)
+    lock.unlink()
+    watched.wait_for("- 2\n")
+    assert watched.versions() == ["- a\n", "- 0\n", "- 1\n", "- 2\n"]

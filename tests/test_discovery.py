@@ -195,3 +195,19 @@ def test_a_user_can_add_an_agent(machine):
     entry = '[[agent]]\nname = "mine"\nhomes = ["~/.mine"]\nfiles = ["*.md"]\nworkspace_files = ["MINE.md"]\n'
     machine.config.write_text(machine.config.read_text() + entry)
     assert put(machine, ".mine/a.md", "work/MINE.md") == machine.recorded()
+
+
+def test_a_workspace_inside_a_memory_folder_hides_nothing(machine):
+    wanted = put(machine, "work/memory/2027-01-01.md", "work/memory/CLAUDE.md")
+    machine.ok("track", machine.work / "memory")
+    machine.record("- later\n", machine.work / "memory/2027-01-01.md")
+    assert machine.recorded() == wanted
+
+
+def test_odd_lines_in_an_ignore_file_or_an_agents_list_stop_nothing(machine):
+    write(machine.work / ".gitignore", "[z-a]\n[\\w-.]x\n!\nout\n")
+    write(machine.home / ".claude.json", '{"projects": {"/a\\ud800": {}, "relative": {}}}')
+    write(machine.home / ".gemini/projects.json", "{half")
+    put(machine, "work/out/CLAUDE.md")
+    assert put(machine, "work/src/CLAUDE.md") == machine.recorded()
+    assert "projects.json cannot be read" in machine.run("doctor").stdout

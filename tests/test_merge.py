@@ -18,7 +18,7 @@ def merged(base, ours, theirs, **policy):
 
 
 def reverted(before, after, now, **policy):
-    return merged(after, now, before, undo=True, loose=True, theirs_first=True, **policy)
+    return merged(after, now, before, undo=True, theirs_first=True, **policy)
 
 
 def entry(name, heading="## Session"):

@@ -155,3 +155,49 @@ def test_a_file_that_is_not_text_is_restored_but_not_merged(machine):
     assert "UTF-16" in machine.refused("revert", bad)
     machine.ok("restore", machine.memory, "--at", bad)
     assert machine.memory.read_bytes() == "- a\n- b\n".encode("utf-16")
+
+
+def test_a_note_never_comes_back_under_another_heading(machine):
+    machine.record("## Always\n- test\n\n## Never\n- push to prod\n- force push\n")
+    removal = machine.record("## Always\n- test\n\n## Never\n- push to prod\n")
+    machine.record("## Always\n- test\n")
+    assert "## Never" in machine.refused("revert", removal)
+    machine.ok("revert", removal, "--force")
+    assert machine.read() == "## Always\n- test\n\n## Never\n- force push\n"
+
+
+def test_a_later_lookalike_of_a_removed_note_is_left_alone(machine):
+    head = "| day | what |\n|---|---|\n| 01-01 | start |\n"
+    machine.record(head)
+    bad = machine.record(head + "| 01-02 | backup ok |\n")
+    machine.record(head)
+    machine.record(head + "| 01-03 | backup ok |\n")
+    assert "nothing to undo" in machine.refused("revert", bad, "--force")
+
+
+def test_a_restamped_date_is_no_conflict(machine):
+    def topic(day, notes):
+        return f"---\ntype: project\nmodified: 2027-01-0{day}T10:00:00Z\n---\n\n{notes}"
+
+    machine.record(topic(1, "- a\n"))
+    bad = machine.record(topic(2, "- a\n- b\n"))
+    machine.record(topic(3, "- a\n- b\n- c\n"))
+    machine.ok("revert", bad)
+    assert machine.read() == topic(3, "- a\n- c\n")
+
+
+def test_a_note_goes_with_what_was_nested_in_it_from_the_start(machine):
+    machine.record("- a\n")
+    machine.record("- a\n- Deploy\n  - use prod\n- z\n")
+    machine.ok("revert", "--note", "deploy")
+    assert machine.read() == "- a\n- z\n"
+
+
+def test_links_are_never_left_dangling_or_parted(machine):
+    machine.record("- a\n")
+    target = write(machine.home / "dotfiles/rules.md", "- rule\n")
+    (machine.work / "CLAUDE.md").symlink_to(target)
+    machine.ok("revert", machine.json("scan")[0]["id"])
+    assert target.read_text() == ""
+    os.link(machine.memory, machine.home / "twin.md")
+    assert "hard links" in machine.refused("revert", machine.record("- a\n- b\n"))

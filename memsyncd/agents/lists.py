@@ -22,7 +22,7 @@ def read_list(source: Source, path: str) -> dict[str, str]:
     return {
         folder: name if isinstance(name, str) else ""
         for folder, name in found.items()
-        if isinstance(folder, str) and os.path.isabs(folder) and "\0" not in folder
+        if isinstance(folder, str) and os.path.isabs(folder) and not re.search(r"[\0\ud800-\udfff]", folder)
     }
 
 

@@ -27,7 +27,8 @@ def read_roster(path: str) -> dict[str, str]:
         agents = settings.get("agents", {})
         entries = {entry["id"]: entry for entry in agents.get("list", ())} | agents.get("entries", {})
         entries[""] = settings.get("agent", {}) | agents.get("defaults", {})
-        return {str(name): str(entry.get("workspace") or "") for name, entry in entries.items()}
+        roster = {str(name): str(entry.get("workspace") or "") for name, entry in entries.items()}
+        return {name: path for name, path in roster.items() if (name + path).isprintable()}
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError("its list of agents has an unknown shape") from error
 

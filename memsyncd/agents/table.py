@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from memsyncd.agents.traits import Limit, Trait
+
 
 class Source(NamedTuple):
     """A file in which an agent lists its workspaces."""
@@ -30,12 +32,28 @@ class Agent(NamedTuple):
     workspace_files: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
     annex: Annex | None = None
+    traits: tuple[Trait, ...] = ()
+    settings: str = ""
+    """The file in which the user can change its limits. {folder} is that of the memory file."""
+    title: str = ""
 
 
 WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
 SINGLE = "file"
 """The layout of a scope that holds only what the user named."""
+
+_AICLAW = Trait(form="aiclaw", limits=(Limit(32_768, "bytes", hard=True),), strict_text=True)
+_CLAUDE_INDEX = (Limit(200, "lines"), Limit(25_000, "bytes"))
+_CLAUDE_WHOLE = (Limit(4 << 20, "bytes", "nothing"),)
+_HERMES = Trait(form="hermes", locked=True)
+_BROWSO = Trait(notice="Quit Browso first: while it runs, it overwrites this with its next change.")
+_LETTA = Trait(
+    files=("**",),
+    history_only="Letta keeps it in a git repository of its own, and stops its memory tools after an outside edit",
+)
+_WINDSURF_RULES = (".windsurf/rules/**/*.md", ".devin/rules/**/*.md")
+_PERSONA = ("MEMORY.md", "AGENTS.md", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md")
 
 AGENTS = (
     Agent("any", workspace_files=("MEMORY.md", "memory.md", "memory/**/*.md")),
@@ -44,7 +62,16 @@ AGENTS = (
         homes=("~/.aiclaw",),
         files=("memory.md",),
         workspace_files=(".aiclaw/memory.md",),
-        sources=(Source("sqlite", "{config}/aiclaw/agent-home/sessions.db", "SELECT workdir FROM sessions"),),
+        sources=(
+            Source(
+                "sqlite", "{config}/aiclaw/agent-home/sessions.db", "SELECT DISTINCT workdir FROM sessions"
+            ),
+        ),
+        traits=(
+            _AICLAW._replace(files=("memory.md",)),
+            _AICLAW._replace(where="workspace", files=(".aiclaw/memory.md",)),
+        ),
+        title="AIClaw",
     ),
     Agent(
         "claude",
@@ -60,6 +87,12 @@ AGENTS = (
         ),
         sources=(Source("json", "$CLAUDE_CONFIG_DIR/.claude.json"), Source("json", "~/.claude.json")),
         annex=Annex("projects", ("memory/**/*.md",), "slug"),
+        traits=(
+            Trait("annex", ("memory/MEMORY.md",), limits=_CLAUDE_INDEX),
+            Trait("home", ("CLAUDE.md",), limits=_CLAUDE_WHOLE),
+            Trait("workspace", ("**/CLAUDE.md", ".claude/CLAUDE.md"), limits=_CLAUDE_WHOLE),
+        ),
+        title="Claude Code",
     ),
     Agent(
         "codex",
@@ -67,9 +100,23 @@ AGENTS = (
         files=("AGENTS.md", "AGENTS.override.md", "memories/**/*.md", "!memories/phase2_workspace_diff.md"),
         workspace_files=("**/AGENTS.md", "**/AGENTS.override.md"),
         sources=(
-            Source("sqlite", "{home}/state_*.sqlite", "SELECT cwd FROM threads"),
+            Source("sqlite", "{home}/state_*.sqlite", "SELECT DISTINCT cwd FROM threads"),
             Source("toml", "{home}/config.toml"),
         ),
+        traits=(
+            Trait(
+                "workspace",
+                ("**/AGENTS.md", "**/AGENTS.override.md"),
+                limits=(Limit(32_768, "bytes", setting="project_doc_max_bytes", shared=True),),
+                if_installed=True,
+            ),
+            Trait(
+                files=("memories/raw_memories.md", "memories/rollout_summaries/**"),
+                history_only="Codex rebuilds it from its own database, so a change would not last",
+            ),
+        ),
+        settings="{home}/config.toml",
+        title="Codex",
     ),
     Agent(
         "gemini",
@@ -86,6 +133,91 @@ AGENTS = (
             *("USER.md", "users/*/USER.md", "DREAMS.md", "dreams.md", "SOUL.md", "IDENTITY.md"),
             *("BOOT.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md"),
         ),
+        traits=(
+            Trait(files=("USER.md",), limits=(Limit(4_000, "UTF-16 characters", "ends"),)),
+            Trait(
+                files=_PERSONA,
+                limits=(Limit(20_000, "UTF-16 characters", "ends", setting="bootstrapMaxChars"),),
+            ),
+        ),
+        settings="{home}/../openclaw.json",
+        title="OpenClaw",
+    ),
+    Agent(
+        "hermes",
+        homes=("$HERMES_HOME", "~/.hermes"),
+        files=tuple(
+            profile + name
+            for profile in ("", "profiles/*/")
+            for name in ("memories/MEMORY.md", "memories/USER.md", "SOUL.md")
+        ),
+        workspace_files=(".hermes.md", "HERMES.md"),
+        sources=(Source("sqlite", "{home}/state.db", "SELECT DISTINCT cwd FROM sessions"),),
+        traits=(
+            _HERMES._replace(
+                files=("**/memories/MEMORY.md",),
+                limits=(Limit(2_200, "characters", "everything", hard=True, setting="memory_char_limit"),),
+            ),
+            _HERMES._replace(
+                files=("**/memories/USER.md",),
+                limits=(Limit(1_375, "characters", "everything", hard=True, setting="user_char_limit"),),
+            ),
+            Trait("workspace", (".hermes.md", "HERMES.md"), limits=(Limit(20_000, "characters", "ends"),)),
+        ),
+        settings="{folder}/../config.yaml",
+        title="Hermes",
+    ),
+    Agent(
+        "browso",
+        homes=("{config}/Browso",),
+        files=("memory-store.json", "knowledge-store.json", "profiles-and-contexts.json"),
+        traits=(
+            _BROWSO._replace(files=("memory-store.json",), form="browso-memory"),
+            _BROWSO._replace(files=("*.json",), form="browso-records"),
+        ),
+        title="Browso",
+    ),
+    Agent(
+        "letta",
+        homes=("~/.letta",),
+        files=("agents/*/memory/**/*.md", "lc-local-backend/memfs/*/memory/**/*.md"),
+        traits=(_LETTA,),
+    ),
+    Agent(
+        "letta-local",
+        homes=("$LETTA_LOCAL_BACKEND_DIR",),
+        files=("memfs/*/memory/**/*.md",),
+        traits=(_LETTA,),
+    ),
+    Agent("cursor", workspace_files=(".cursor/rules/**/*.mdc", ".cursor/rules/**/*.md", ".cursorrules")),
+    Agent(
+        "windsurf",
+        homes=("~/.codeium/windsurf/memories",),
+        files=("global_rules.md",),
+        workspace_files=(*_WINDSURF_RULES, ".windsurfrules"),
+        traits=(
+            Trait(files=("global_rules.md",), limits=(Limit(6_000, "characters"),)),
+            Trait("workspace", _WINDSURF_RULES, limits=(Limit(12_000, "characters"),)),
+        ),
+        title="Windsurf",
+    ),
+    Agent(
+        "cline",
+        homes=("~/Documents/Cline/Rules",),
+        files=("**/*.md", "**/*.txt"),
+        workspace_files=("memory-bank/**/*.md", ".clinerules", ".clinerules/**/*.md", ".clinerules/**/*.txt"),
+    ),
+    Agent("cline-home", homes=("~/Cline/Rules",), files=("**/*.md", "**/*.txt")),
+    Agent(
+        "copilot",
+        homes=("$COPILOT_HOME", "~/.copilot"),
+        files=("copilot-instructions.md", "instructions/**/*.instructions.md"),
+        workspace_files=(".github/copilot-instructions.md", ".github/instructions/**/*.instructions.md"),
+    ),
+    Agent(
+        "opencode",
+        homes=("$OPENCODE_CONFIG_DIR", "$XDG_CONFIG_HOME/opencode", "~/.config/opencode"),
+        files=("AGENTS.md",),
     ),
 )
 

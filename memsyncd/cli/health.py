@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import click
 
 from memsyncd.cli import options, terminal
+from memsyncd.cli.render import alert_lines
 from memsyncd.cli.terminal import count, paint, safe
 from memsyncd.engine.session import Session
 from memsyncd.engine.status import Status
 from memsyncd.engine.status import status as read_status
-from memsyncd.model import Alert
 from memsyncd.store import presence
 from memsyncd.store.presence import Pulse
 
@@ -35,6 +35,7 @@ def status(as_json: bool) -> None:
                 "files": report.files,
                 "scopes": report.scopes,
                 "alerts": [alert._asdict() for alert in report.alerts],
+                "warnings": [warning._asdict() for warning in report.warnings],
             }
         )
     else:
@@ -67,13 +68,8 @@ def _status_lines(session: Session, report: Status) -> Iterator[str]:
         yield "Add a workspace or a file with: memsync track PATH"
     for alert in report.alerts:
         yield from alert_lines(session, alert)
-
-
-def alert_lines(session: Session, alert: Alert) -> Iterator[str]:
-    own = alert.path in (session.places.repository, session.places.config)
-    subject = "" if own else f"{session.places.shorten(alert.path)} "
-    yield f"{paint('!', 'red')} {safe(subject + alert.message)}"
-    yield f"    {safe(alert.hint)}"
+    for warning in report.warnings:
+        yield f"{paint('~', 'yellow')} {safe(session.places.shorten(warning.path))} {safe(warning.message)}"
 
 
 @click.command()

@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import count, paint, safe
-from memsyncd.engine import history
+from memsyncd.engine import alerts, history
 from memsyncd.engine.history import FileEdit, Files, Filter, Logged
 from memsyncd.engine.session import Session
-from memsyncd.model import Change, Origin
+from memsyncd.model import Alert, Change, Origin
 
 _NOTES_SHOWN = 5
 _FILES_SHOWN = 3
@@ -54,13 +54,20 @@ def log(
     if watch:
         return _watch(session, path, wanted, 10 if limit is None else limit, full, as_json)
     found = history.changes(session, wanted, limit)
+    raised = alerts.gather(session).open
     if as_json:
-        return terminal.emit_list(_json(session, each, wanted.files) for each in found)
+        return terminal.emit_list(_json(session, each, wanted.files, raised) for each in found)
     if not any(history.changes(session, wanted, 1)):
         return terminal.remark(
             "No changes match." if history.latest_seq(session) else "Nothing is recorded yet."
         )
-    return terminal.page(_lines(session, found, wanted.files, full))
+    unattached = (
+        line
+        for alert in raised
+        if not alert.changes and not path
+        for line in render.alert_lines(session, alert)
+    )
+    return terminal.page(chain(unattached, _lines(session, found, wanted.files, full, raised)))
 
 
 def _watch(session: Session, path: str | None, wanted: Filter, first: int, full: bool, as_json: bool) -> None:
@@ -69,11 +76,12 @@ def _watch(session: Session, path: str | None, wanted: Filter, first: int, full:
         while True:
             newest = history.latest_seq(session)
             found = [each for each in history.changes(session, wanted, limit) if each.seq <= newest][::-1]
+            raised = alerts.gather(session).open if found else []
             if as_json:
                 for each in found:
-                    terminal.emit(_json(session, each, wanted.files))
+                    terminal.emit(_json(session, each, wanted.files, raised))
             else:
-                terminal.say(*_lines(session, found, wanted.files, full))
+                terminal.say(*_lines(session, found, wanted.files, full, raised))
             time.sleep(_WATCH_SECONDS)
             session.look_again()
             wanted, limit = wanted._replace(files=history.files_at(session, path), after_seq=newest), None
@@ -102,7 +110,10 @@ def scan(dry_run: bool, as_json: bool) -> None:
         )
     changes = engine.scan(session)[::-1]
     if as_json:
-        terminal.emit_list(_json(session, history.find(session, change.id), Files()) for change in changes)
+        raised = alerts.gather(session).open if changes else []
+        terminal.emit_list(
+            _json(session, history.find(session, change.id), Files(), raised) for change in changes
+        )
     elif changes:
         terminal.say(*(line for change in changes for line in _scanned(session, change)))
     else:
@@ -119,34 +130,44 @@ def _scanned(session: Session, change: Change) -> Iterable[str]:
         return [
             f"{paint(change.short_id, 'yellow')}  {safe(session.atlas.name_of(change.scope))}  first seen"
         ]
-    return _lines(session, [history.find(session, change.id)], Files(), full=False)
+    return _lines(session, [history.find(session, change.id)], Files(), False, alerts.gather(session).open)
 
 
-def _json(session: Session, each: Logged, files: Files) -> dict[str, Any]:
+def _json(session: Session, each: Logged, files: Files, raised: list[Alert]) -> dict[str, Any]:
     listed = [
         render.edits_json(
             session, edit.key, history.note_edits(session, edit), not edit.before, not edit.after
         )
         for edit in history.edits_of(session, each.seq, files)
     ]
-    return render.change_json(session, each.change) | {"files": listed}
+    return render.change_json(session, each.change) | {
+        "files": listed,
+        "alerts": [alert._asdict() for alert in raised if each.change.id in alert.changes],
+    }
 
 
-def _lines(session: Session, found: Iterable[Logged], files: Files, full: bool) -> Iterator[str]:
+def _lines(
+    session: Session, found: Iterable[Logged], files: Files, full: bool, raised: list[Alert]
+) -> Iterator[str]:
     widths, columns, remaining = [0, 0, 0], terminal.width(), iter(found)
     while batch := list(islice(remaining, 40)):
         rows: list[tuple[str, ...]] = []
+        below: dict[int, list[str]] = {}
         for each in batch:
             edits = history.edits_of(session, each.seq, files)
+            own = [alert for alert in raised if alert.changes[-1:] == (each.change.id,)]
+            warned = [f"  {line}" for alert in own for line in render.alert_lines(session, alert)]
             if full:
-                yield from _in_full(session, each, edits)
+                yield from (*_in_full(session, each, edits), *warned, "")
             else:
                 rows += _rows(session, each, edits)
+                below[len(rows) - 1] = warned
         widths = [max([width, *(min(len(row[n]), 32) for row in rows)]) for n, width in enumerate(widths, 1)]
-        for short_id, *cells, text, remark in rows:
+        for number, (short_id, *cells, text, remark) in enumerate(rows):
             start = "  ".join([paint(f"{short_id:6}", "yellow"), *map(str.ljust, cells, widths), text])
             end = f"  ({remark})" if remark else ""
             yield render.cut(start, columns and columns - len(end)) + (end and paint(end, dim=True))
+            yield from below.get(number, ())
 
 
 def _in_full(session: Session, each: Logged, edits: list[FileEdit]) -> Iterator[str]:
@@ -154,7 +175,6 @@ def _in_full(session: Session, each: Logged, edits: list[FileEdit]) -> Iterator[
     for edit in edits:
         yield render.title(session, edit.key)
         yield from list(render.in_full(history.note_edits(session, edit))) or [f"  {_summary([edit])}"]
-    yield ""
 
 
 def _rows(session: Session, each: Logged, edits: list[FileEdit]) -> list[tuple[str, ...]]:
@@ -190,6 +210,8 @@ def _summary(edits: list[FileEdit]) -> str:
     }
     parts = [f"{count(number, 'note')} {what}" for what, number in totals.items() if number]
     deleted = all(not edit.after for edit in edits)
+    if all(edit.before == edit.after for edit in edits):
+        return "(purged)"
     if not parts:
         return safe(edits[0].fault or "") or render.without_notes(
             all(not edit.before for edit in edits), deleted

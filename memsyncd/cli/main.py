@@ -17,16 +17,26 @@ _GROUPS = {
         "diff": ("show", "One change, or a span of time, in full"),
         "revert": ("undo", "Undo a change or one note, and keep the rest"),
         "restore": ("undo", "Put a file or scope back as it was"),
+    },
+    "Find and correct": {
         "show": ("show", "Scopes and files, or one file's notes"),
+        "search": ("recall", "Find notes, also removed ones"),
+        "blame": ("recall", "When and how a note arrived"),
+        "remember": ("correct", ""),
+        "edit": ("correct", ""),
+        "forget": ("correct", "Remove a note"),
+        "move": ("correct", ""),
+        "resolve": ("guard", ""),
+        "purge": ("guard", ""),
     },
     "Set up": {
         "init": ("setup", "Find memory, record it, start the service"),
-        "track": ("setup", "Add a workspace or a file"),
-        "untrack": ("setup", "Stop recording one"),
-        "doctor": ("health", "Check everything, with remedies"),
-        "service": ("service", "Install, start or stop the user service"),
-        "scan": ("log", "Record once"),
-        "daemon": ("service", "Record for ever, in the foreground"),
+        "track": ("setup", ""),
+        "untrack": ("setup", ""),
+        "doctor": ("health", ""),
+        "service": ("service", ""),
+        "scan": ("log", ""),
+        "daemon": ("service", ""),
     },
 }
 _COMMANDS = {name: entry for group in _GROUPS.values() for name, entry in group.items()}
@@ -45,7 +55,11 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, group in _GROUPS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{name:8}", summary) for name, (_, summary) in group.items()])
+                formatter.write_dl(
+                    [(f"{name:8}", summary) for name, (_, summary) in group.items() if summary]
+                )
+                if others := [name for name, (_, summary) in group.items() if not summary]:
+                    formatter.write_text(f"also: {', '.join(others)}")
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
@@ -68,7 +82,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="memsync", prog_name="memsync")
 def memsync() -> None:
-    """Records every change to your agents' memory. See also: memsync COMMAND --help"""
+    """Records every change to your agents' memory. Each command has --help."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -19,10 +19,17 @@ since_option = click.option("--since", metavar="TIME", help='From then on, as in
 until_option = click.option("--until", metavar="TIME", help="Up to then.")
 
 
+in_option = click.option("--in", "place", type=PATH, help="A file, a folder or a scope.")
+TAKES_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+"""For a command whose argument may be a note that starts with a dash."""
+
+
+def asks_then_writes(command: Command) -> Command:
+    return writes(command, asks=True)
+
+
 def writes(command: Command, *, asks: bool = False) -> Command:
-    command = click.option("--yes", "-y", is_flag=True, expose_value=asks, help="Do not ask.")(
-        reports(command)
-    )
+    command = click.option("--yes", is_flag=True, expose_value=asks, help="Do not ask.")(reports(command))
     return click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")(
         command
     )

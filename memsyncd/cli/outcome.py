@@ -1,31 +1,60 @@
-"""What every command that writes says afterwards."""
+"""What every command that writes memory says afterwards."""
 
 from memsyncd.cli import terminal
 from memsyncd.cli.show import file_json, file_lines
-from memsyncd.engine import history
+from memsyncd.engine import history, limits
 from memsyncd.engine.session import Session
+from memsyncd.engine.traits import traits_of
 from memsyncd.engine.versions import FileDiff
 from memsyncd.engine.write import Outcome
 
 
-def report(session: Session, outcome: Outcome, as_json: bool, done: str, kept: str = "") -> None:
+def _diffs(outcome: Outcome) -> list[FileDiff]:
+    return [FileDiff(file.key, file.before, file.after) for file in outcome.files]
+
+
+def _notices(session: Session, outcome: Outcome) -> list[str]:
+    found = []
+    for file in outcome.files:
+        found.append(traits_of(session.atlas.scopes, file.key)[1].notice)
+        if (
+            usage := limits.usage(session.atlas, file.key, file.after or b"")
+        ) and usage.share >= limits.NEARLY:
+            found.append(f"{terminal.safe(session.places.shorten(file.real))} is now at {usage}.")
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def preview(session: Session, outcome: Outcome) -> list[str]:
+    return [*file_lines(session, _diffs(outcome)), *_notices(session, outcome)]
+
+
+def report(
+    session: Session,
+    outcome: Outcome,
+    as_json: bool,
+    done: str,
+    kept: str = "",
+    nothing: str = "Nothing to change.",
+) -> None:
     """`done` begins the closing sentence, as in "Reverted 5f02"."""
-    files = [FileDiff(*file) for file in outcome.files]
     if as_json:
         ids = [change.id for change in outcome.changes]
         listed = [
             file_json(session, file)
             | {"after": None if file.after is None else file.after.decode(errors="replace")}
-            for file in files
+            for file in _diffs(outcome)
         ]
-        return terminal.emit({"change": ids[0] if ids else None, "changes": ids, "files": listed})
-    if not files:
-        return terminal.say("Nothing to change.")
-    terminal.say(*file_lines(session, files))
+        notices = _notices(session, outcome)
+        return terminal.emit(
+            {"change": ids[0] if ids else None, "changes": ids, "files": listed, "notices": notices}
+        )
+    if not outcome.files:
+        return terminal.say(nothing)
     if not outcome.changes:
-        return terminal.say("Dry run: nothing was changed.")
+        return terminal.say(*preview(session, outcome), "Dry run: nothing was changed.")
     ids = [history.short_id(session, change.id) for change in outcome.changes]
     return terminal.say(
+        *preview(session, outcome),
         f"{done} as {', '.join(ids)}{kept}. Undo: memsync revert {' '.join(ids)}",
         "Open conversations keep the old text until they restart.",
     )

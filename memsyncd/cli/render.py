@@ -6,14 +6,23 @@ from datetime import datetime
 from typing import Any
 
 from memsyncd.cli.terminal import has_colour, paint, safe
-from memsyncd.engine import history
+from memsyncd.engine import alerts, history
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.history import NoteEdits
 from memsyncd.engine.session import Session
-from memsyncd.model import Change, Origin
+from memsyncd.model import Alert, Change, Origin
 from memsyncd.notes.document import gist
 
 _WORD = re.compile(r"\s+|[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+")
+_FIXES = {
+    "wipe": "bring them back",
+    "lost-update": "bring that back",
+    "returned": "remove it again",
+    "secret": "erase it for good",
+    "over-limit": "shorten it",
+    "moved": "it has moved",
+    "conflict": "take the other",
+}
 _CONTEXT = 30
 _LONGEST_MARKED = 2000
 
@@ -122,6 +131,27 @@ def cut(line: str, columns: int | None) -> str:
         if shown >= columns:
             return line[: found.start()] + "…" + ("\x1b[0m" if has_colour() else "")
     return line
+
+
+def section(session: Session, key: str, recorded: str) -> str:
+    """Browso's sections start with a context's id, whose name stands in another file."""
+    if not key.endswith(".json"):
+        return recorded
+    from memsyncd.engine.versions import contexts
+
+    first, separator, rest = recorded.partition(" > ")
+    return contexts(session, key)[0].get(first, first) + separator + rest
+
+
+def alert_lines(session: Session, alert: Alert) -> Iterator[str]:
+    own = alert.path in (session.places.repository, session.places.config)
+    subject = "" if own else f"{session.places.shorten(alert.path)} "
+    yield f"{paint('!', 'red')} {alert.kind}: {safe(subject + alert.message)}"
+    if alert.id and alerts.can_accept(alert):
+        yield f"    {_FIXES.get(alert.kind, 'to fix it'):17} {safe(alert.hint)}"
+        yield f"    {'it is as intended':17} memsync resolve {alert.id} --accept"
+    else:
+        yield f"    {safe(alert.hint)}"
 
 
 def change_json(session: Session, change: Change) -> dict[str, Any]:

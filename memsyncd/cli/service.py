@@ -2,6 +2,7 @@
 
 import logging
 import logging.handlers
+import os
 from collections.abc import Callable
 
 import click
@@ -27,7 +28,9 @@ def daemon(log_file: str | None) -> None:
         if log_file
         else logging.StreamHandler()
     )
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", handlers=[handler])
+    stamped_by_journal = "JOURNAL_STREAM" in os.environ and not log_file
+    form = "%(message)s" if stamped_by_journal else "%(asctime)s %(message)s"
+    logging.basicConfig(level=logging.INFO, format=form, handlers=[handler])
     logging.raiseExceptions = False  # A full disk is reported by status, and must not stop the daemon.
     Daemon(Places.of_user()).run()
 

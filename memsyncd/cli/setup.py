@@ -11,7 +11,7 @@ import click
 import humanize
 
 from memsyncd.cli import options, terminal
-from memsyncd.cli.health import alert_lines
+from memsyncd.cli.render import alert_lines
 from memsyncd.cli.service import start_service
 from memsyncd.cli.terminal import count, safe
 from memsyncd.engine import tracking
@@ -75,13 +75,17 @@ def track(
       memsync track ~/code/shop --include "notes/*.md"
     """
     session = options.open_session()
-    place = tracking.track(session, path, name, include, local, dry_run)
+    place, carried = tracking.track(session, path, name, include, local, dry_run)
     found = _record(session, place, dry_run)
     if as_json:
         return terminal.emit(_json(found))
     shown = safe(session.places.shorten(place))
     terminal.say(*_found_lines(session, found, dry_run))
-    if not found:
+    if carried:
+        terminal.say(
+            f"{'Would carry' if dry_run else 'Carried'} {count(len(carried), 'file')} to the new place."
+        )
+    elif not found:
         terminal.say(
             "No memory files there yet. MEMORY.md, CLAUDE.md and the like are picked up when they appear."
         )

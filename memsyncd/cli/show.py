@@ -11,7 +11,7 @@ import click
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import count, paint, safe
 from memsyncd.disk.read import is_present
-from memsyncd.engine import history, versions
+from memsyncd.engine import history, limits, versions
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.history import FileEdit, Filter
 from memsyncd.engine.session import Session
@@ -139,17 +139,28 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
     if raw:
         return click.echo(content, nl=False)
     notes = [note for note in versions.notes_in(session, version.key, content) if not note.is_frame]
+    cut = set(limits.unloaded(session.atlas, version.key, content))
     if as_json:
-        listed = [{"text": note.text, "section": note.section, "line": note.line} for note in notes]
+        listed = [
+            {
+                "text": note.text,
+                "section": render.section(session, version.key, note.section),
+                "line": note.line or None,
+                "loaded": note.text not in cut,
+            }
+            for note in notes
+        ]
         return terminal.emit(
             {"path": session.atlas.path_of(version.key), "size": len(content), "notes": listed}
         )
     lines, section = [f"{render.title(session, version.key)}  {count(len(notes), 'note')}"], ""
     for note in notes:
         if note.section != section:
-            lines.append(paint(safe(section := note.section), "cyan"))
+            lines.append(paint(safe(render.section(session, version.key, section := note.section)), "cyan"))
         for number, line in enumerate(note.text.split("\n")):
-            lines.append(f"{paint(f'{str() if number else note.line:>5}', dim=True)}  {safe(line)}")
+            place = "" if number else note.line or "-"
+            mark = paint("  (not loaded)", "red") * (note.text in cut and not number)
+            lines.append(f"{paint(f'{place:>5}', dim=True)}  {safe(line)}{mark}")
     return terminal.page(lines)
 
 
@@ -171,7 +182,9 @@ def _show_listing(
             state = "folder gone" if gone else "unreadable" if path in troubles else state
             state = "untracked" if place[0].id in atlas.retired else state
         entry = {"path": path, "name": render.file_name(session, edit.key), "state": state}
-        scopes.setdefault(scope_of(edit.key), []).append(entry | {"size": edit.size, "notes": notes})
+        scopes.setdefault(scope_of(edit.key), []).append(
+            entry | {"size": edit.size, "notes": notes, "usage": None if past else _usage(session, edit)}
+        )
     found = [
         {
             "name": atlas.name_of(scope),
@@ -188,6 +201,18 @@ def _show_listing(
         terminal.page(line for scope in found for line in _scope_lines(session, scope, 8 if whole else None))
 
 
+def _usage(session: Session, edit: FileEdit) -> dict[str, Any] | None:
+    if not edit.after or not limits.limits_of(session.atlas, edit.key):
+        return None
+    usage = limits.usage(session.atlas, edit.key, limits.current(session.atlas.path_of(edit.key)) or b"")
+    return usage and {
+        "agent": usage.agent,
+        "used": usage.used,
+        "limit": usage.limit.amount,
+        "unit": usage.limit.unit,
+    }
+
+
 def _scope_lines(session: Session, scope: dict[str, Any], most: int | None) -> Iterator[str]:
     import humanize
 
@@ -196,6 +221,8 @@ def _scope_lines(session: Session, scope: dict[str, Any], most: int | None) -> I
     column = max(len(file["name"]) for file in files[:most])
     for file in files[:most]:
         usage = f"{count(file['notes'], 'note'):>12}  {humanize.naturalsize(file['size']):>10}"
+        if meter := file["usage"]:
+            usage += f"  {meter['used'] / max(meter['limit'], 1):4.0%} of {meter['agent']}'s limit"
         yield f"  {file['name']:{column}}  {usage if file['state'] == 'present' else file['state'].rjust(12)}"
     if most and len(files) > most:
         yield f"  and {len(files) - most:,} more: memsync show {safe(scope['name'])}"

@@ -11,6 +11,8 @@ from typing import Any
 
 import click
 
+from memsyncd.errors import Refused
+
 # Control characters, the marks that reorder text, and bytes that are not UTF-8.
 _UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -45,6 +47,14 @@ def _write(pieces: Iterable[str]) -> None:
 def remark(text: str) -> None:
     """For what is not part of the result."""
     click.echo(safe(text), err=True)
+
+
+def confirm(lines: Iterable[str], question: str) -> None:
+    click.echo("\n".join(lines), err=True)
+    if not sys.stdin.isatty():
+        raise Refused("there is no terminal to ask on. Nothing was changed.", "to go ahead, add --yes")
+    if not click.confirm(question, err=True):
+        raise Refused("you said no. Nothing was changed.", "--dry-run shows what would happen")
 
 
 def page(lines: Iterable[str]) -> None:

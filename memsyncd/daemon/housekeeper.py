@@ -1,17 +1,22 @@
-"""The work that must stay off the path from a write to its commit: indexing and packing."""
+"""The work that must stay off the path from a write to its commit: indexing, notifying and packing."""
 
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 
+from memsyncd.daemon import notifier
 from memsyncd.daemon.failures import Failures, log
+from memsyncd.engine.atlas import Atlas
 from memsyncd.engine.session import Session
 from memsyncd.places import Places
 from memsyncd.store import upkeep
 from memsyncd.store.lock import Contended
 
 _PAUSE = 0.01
+_ANNOUNCE_SECONDS = 2
+"""Long enough for notes that are being moved to arrive in their new file."""
 _IDLE_SECONDS = 15
 _BUSY_SECONDS = 1800
 """A machine that is never idle is packed this often all the same."""
@@ -28,19 +33,39 @@ class Housekeeper(threading.Thread):
         self._changed.set()
 
     def run(self) -> None:
-        packed_at, idle_work = time.monotonic(), True
+        packed_at = time.monotonic()
+        announce_at = pack_at = inf
         while True:
-            changed = self._changed.wait(_IDLE_SECONDS if idle_work else None)
-            time.sleep(_PAUSE)
-            self._changed.clear()
-            with self._failures.guard("indexing"):
-                self._session.index.close()
-                self._session.index.value("SELECT 1")
+            due = min(announce_at, pack_at)
+            if self._changed.wait(None if due == inf else due - time.monotonic()):
+                time.sleep(_PAUSE)
+                self._changed.clear()
+                self._index()
+                changed_at = time.monotonic()
+                announce_at = min(announce_at, changed_at + _ANNOUNCE_SECONDS)
+                pack_at = min(changed_at + _IDLE_SECONDS, packed_at + _BUSY_SECONDS)
             packed = False
-            if not changed or time.monotonic() - packed_at > _BUSY_SECONDS:
+            if time.monotonic() >= announce_at:
+                announce_at = inf
+                self._announce()
+            if time.monotonic() >= pack_at:
+                self._index()
                 packed, packed_at = self._pack(), time.monotonic()
-            idle_work = changed or "indexing" in self._failures or "packing" in self._failures
+                failing = "indexing" in self._failures or "packing" in self._failures
+                pack_at = packed_at + _IDLE_SECONDS if failing else inf
             self._report(packed)
+
+    def _index(self) -> None:
+        with self._failures.guard("indexing"):
+            self._session.index.value("SELECT 1")
+        self._session.index.close()
+
+    def _announce(self) -> None:
+        with self._failures.guard("notifying"):
+            if atlas := Atlas.load(self._session.places):
+                self._session.atlas = atlas
+                notifier.announce(self._session)
+        self._session.index.close()
 
     def _pack(self) -> bool:
         with self._failures.guard("packing"), suppress(Contended):

@@ -42,6 +42,7 @@ class Daemon:
         self._housekeeper = Housekeeper(places, self._failures, self._housekeeping_done)
         self._systemd = os.environ.pop("NOTIFY_SOCKET", None)
         self._pulse = Pulse(os.getpid())
+        self._tip = ""
         self._stopping = self._packed = False
         self._survey_at = self._survey_allowed_at = self._retry_at = self._beat_at = 0.0
         self._publish_at = _NEVER
@@ -56,7 +57,7 @@ class Daemon:
         self._publish()
         self._pulse = self._pulse._replace(ready=True)
         self._beat("READY=1")
-        log.info("watching %d files", len(self._recorder.found.files))
+        log.info("started; files watched: %d", len(self._recorder.found.files))
         self._housekeeper.start()
         self._housekeeper.poke()
         while not self._stopping and self._presence.is_intact():
@@ -137,7 +138,9 @@ class Daemon:
             log.info("%s %s %s", change.short_id, change.origin, change.scope)
         if self._recorder.found is not surveyed or self._recorder.wants_survey:
             self._survey_soon()
-        self._housekeeper.poke()
+        if self._recorder.tip != self._tip:
+            self._tip = self._recorder.tip
+            self._housekeeper.poke()
 
     def _publish(self) -> None:
         self._publish_at = _NEVER
@@ -145,6 +148,7 @@ class Daemon:
         with self._failures.guard("saving the list of files"):
             if self._pulse.scanned and durable.load(path) != atlas:
                 durable.save(path, atlas, durable=False)
+                self._housekeeper.poke()
         self._beat()
 
     def _beat_if_due(self) -> None:

@@ -138,9 +138,14 @@ class Systemd(Service):
         _run("systemctl", "--user", "daemon-reload")
 
     def logs(self, lines: int) -> list[str]:
-        return _run(
-            "journalctl", "--user-unit", self._UNIT, "--no-pager", "-n", str(lines)
-        ).stdout.splitlines()
+        result = _run("journalctl", "--user-unit", self._UNIT, "--no-pager", "-n", str(lines), check=False)
+        if result.returncode:
+            reason = result.stderr.strip().rpartition("\n")[2]
+            raise MemsyncError(
+                f"the journal cannot be read: {reason}",
+                f"run: sudo journalctl _UID={os.getuid()} _SYSTEMD_USER_UNIT={self._UNIT}",
+            )
+        return result.stdout.splitlines()
 
 
 class Launchd(Service):
@@ -195,7 +200,12 @@ def _environment() -> dict[str, str]:
 
 
 def _run(*command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    # Under cron, su or sudo this is unset, and systemctl would not find a manager that is running.
+    runtime = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    environment = {**os.environ, "XDG_RUNTIME_DIR": runtime}
+    result = subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+    )
     if check and result.returncode:
         raise MemsyncError(
             f"{' '.join(command)} failed: {result.stderr.strip()}", "see: memsync service logs"

@@ -44,7 +44,8 @@ def place_of(mount: Mount, include: tuple[str, ...]) -> tuple[str, tuple[str, ..
 def variables(agents: tuple[Agent, ...]) -> list[str]:
     """The environment variables that move some agent's memory."""
     homes = " ".join(home for agent in agents for home in agent.homes)
-    return [*Template(homes).get_identifiers(), *openclaw.VARIABLES]
+    names = [*Template(homes).get_identifiers(), *openclaw.VARIABLES]
+    return [name for name in names if not name.startswith("XDG_")]
 
 
 class Search:

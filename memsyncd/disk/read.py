@@ -59,7 +59,12 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def is_present(mount: Mount) -> bool:
-    return os.path.ismount(mount.folder) if mount.own_disk else os.path.isdir(mount.folder)
+    """A folder that we may not look at is present, so that it is reported as unreadable."""
+    try:
+        is_folder = stat.S_ISDIR(os.stat(mount.folder).st_mode)
+    except OSError as error:
+        return error.errno in (errno.EACCES, errno.EIO)
+    return is_folder and (not mount.own_disk or os.path.ismount(mount.folder))
 
 
 def read(real_path: str, *, even_if_busy: bool = False) -> Reading:

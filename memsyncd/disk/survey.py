@@ -116,7 +116,7 @@ class Surveyor:
                 nested = not within(self._places.home, mount.folder)
                 allowed = allowed_in(scope, mount, config)
                 for folder in self._walker.walk(
-                    mount.folder, allowed, rules, {*roots, *untracked}, nested=nested
+                    mount.folder, allowed, rules, roots, survey.is_untracked, nested=nested
                 ):
                     spot = Spot(
                         f"{scope.id}/{mount.prefix}{folder.relative}", folder.path, mount, folder.allowed

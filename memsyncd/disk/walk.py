@@ -1,6 +1,7 @@
 """Finds the allow-listed files under one folder, and lists again only the folders that changed."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Container, Iterator
 from functools import cache
@@ -61,9 +62,16 @@ class Walker:
         self._previous, self._listings = self._listings, {}
 
     def walk(
-        self, root: str, allowed: AllowList, rules: LinkRules, stop: Container[str], *, nested: bool
+        self,
+        root: str,
+        allowed: AllowList,
+        rules: LinkRules,
+        roots: Container[str],
+        skip: Callable[[str], bool],
+        *,
+        nested: bool,
     ) -> Iterator[Folder]:
-        """`stop` holds the folders to leave out."""
+        """The search for nested files stops at `roots`, which other scopes search."""
         seen = {root}
         waiting: list[tuple[Folder, tuple[Ignore, ...]]] = [(Folder(root, root, "", allowed), ())]
         while waiting:
@@ -87,11 +95,11 @@ class Walker:
                 ignores = (self._ignore(folder.path), *ignores)
             for name in listing.folders + listing.links:
                 path, is_link = f"{folder.path.rstrip('/')}/{name}", name in listing.links
-                look_for_nested = nested and not is_link and name not in _NEVER_NESTED
+                look_for_nested = nested and not is_link and name not in _NEVER_NESTED and path not in roots
                 inner = folder.allowed.enter(name, nested=look_for_nested)
                 if inner and inner.nested and _is_ignored(path, ignores):
                     inner = folder.allowed.enter(name, nested=False)
-                if not inner or path in stop or (is_link and not os.path.isdir(path)):
+                if not inner or skip(path) or (is_link and not os.path.isdir(path)):
                     continue
                 real = rules.enter(path, root) if is_link else f"{folder.real.rstrip('/')}/{name}"
                 if isinstance(real, Unreadable):
@@ -110,7 +118,9 @@ class Walker:
             names = {entry.name for entry in entries}
             links = {entry.name for entry in entries if entry.is_symlink()}
             folders = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-            files = tuple(filter(allowed.takes, names - links))
+            # .clinerules may be one file or a folder of them.
+            containers = {name for name in folders if allowed.takes(name) and allowed.names_folder(name)}
+            files = tuple(filter(allowed.takes, names - links - containers))
             marks = (".gitignore" in names, ".git" in folders or "pyvenv.cfg" in names)
             listing = Listing(trusted, files, tuple(sorted(folders)), tuple(sorted(links)), *marks)
         self._listings[folder, allowed] = listing
@@ -128,12 +138,16 @@ def _read_ignore(folder: str, path: str) -> Ignore:
     from pathspec import GitIgnoreSpec
 
     def is_valid(line: str) -> bool:
-        return not line.rstrip().endswith("\\") and line.strip() != "!"
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            return False
+        return True
 
     try:
         text = Path(path).read_text("utf-8-sig", "surrogateescape") if os.path.isfile(path) else ""
         spec = GitIgnoreSpec.from_lines(filter(is_valid, text.splitlines()))
-    except (OSError, ValueError):
+    except OSError:
         return lambda _: None
     return cache(lambda inner: spec.check_file(inner[len(folder) + 1 :] + "/").include)
 

@@ -17,6 +17,8 @@ class Atlas(NamedTuple):
     scopes: Mapping[str, Scope]
     retired: frozenset[str]
     """Scopes that history knows and that are no longer recorded."""
+    absent: frozenset[str]
+    """Recorded scopes whose folder is gone."""
     links: Mapping[str, str]
     """The real path of each file that is reached through a link."""
     owners: Mapping[str, str]
@@ -27,17 +29,24 @@ class Atlas(NamedTuple):
 
     def dump(self) -> bytes:
         scopes = [scope_to_json(scope) for scope in self.scopes.values()]
-        return json.dumps([scopes, sorted(self.retired), *self[2:]]).encode()
+        return json.dumps([scopes, sorted(self.retired), sorted(self.absent), *self[3:]]).encode()
 
     @classmethod
     def load(cls, places: Places) -> "Atlas | None":
         try:
-            listed, retired, links, owners, files, filled, troubles = json.loads(
+            listed, retired, absent, links, owners, files, filled, troubles = json.loads(
                 durable.load(places.file("atlas.json")) or b""
             )
             scopes = {scope.id: scope for scope in map(scope_from_json, listed)}
             return cls(
-                scopes, frozenset(retired), links, owners, files, filled, tuple(Alert(*t) for t in troubles)
+                scopes,
+                frozenset(retired),
+                frozenset(absent),
+                links,
+                owners,
+                files,
+                filled,
+                tuple(Alert(*t) for t in troubles),
             )
         except (ValueError, TypeError, KeyError):
             return None

@@ -89,9 +89,7 @@ def repair(session: Session) -> Repair | None:
 
         commits = surviving_commits(journal.objects)
         with rewrite.rebuilt(places.repository, keep_old_as=old_copy) as fresh:
-            tip, lost = rewrite.copy(journal.objects, fresh, commits, content)
-            assert tip
-            fresh.set_ref(MAIN, tip)
+            lost = rewrite.copy(journal.objects, fresh, MAIN, commits, content, session.progress)
         index.discard(places.file("index.db"))
     session.reopen()
     scan(session)

@@ -142,13 +142,17 @@ def short_id(session: Session, change_id: str) -> str:
     return change_id[:length]
 
 
+def short_id_at(session: Session, seq: int) -> str:
+    return short_id(session, at_seq(session, seq).change.id)
+
+
 def seq_at(session: Session, moment: datetime) -> int:
     query = "SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1"
     return int(session.index.value(query, (moment.timestamp(),)) or 0)
 
 
 def _edits(session: Session, where: str, values: Sequence[Any]) -> list[FileEdit]:
-    columns = "seq, file, key, before, after, edits.size, added, removed, edited, fault"
+    columns = "seq, file, key, before, after, edits.size, added, removed, edited, edits.fault"
     rows = session.index.rows(f"SELECT {columns} FROM {where} ORDER BY key", values)
     return [FileEdit(seq, file, unescape(key), *rest) for seq, file, key, *rest in rows]
 

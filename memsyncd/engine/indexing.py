@@ -1,17 +1,25 @@
 """Brings the index up to the repository, by working out what each change did to each note."""
 
+import os
+import re
 import sqlite3
 from array import array
+from collections import deque
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import ExitStack, suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from memsyncd.engine.traits import format_of
+from memsyncd.engine import limits
+from memsyncd.engine.alerts import secret_id
+from memsyncd.engine.detection import Detector
+from memsyncd.engine.lineage import MOVE_SECONDS, Lineage, Revision
+from memsyncd.engine.traits import format_of, traits_of
 from memsyncd.errors import Damaged
 from memsyncd.model import Change, Scope
-from memsyncd.notes.formats import Format, Malformed
-from memsyncd.notes.note import Note, compare
+from memsyncd.notes import secrets
+from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.note import Note
 from memsyncd.store import index, layout
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, Objects
@@ -19,36 +27,48 @@ from memsyncd.store.objects import Commit, Edit, Objects
 if TYPE_CHECKING:
     from memsyncd.engine.session import Session
 
-_BATCH = 500
+_BATCH = 2000
 _WAIT_SECONDS = 3600
+_DAILY = re.compile(r"/(\d{4}-\d\d-\d\d)[^/]*$")
 
 
-def update(session: "Session", *, rebuild: bool = False) -> None:
+def update(session: "Session", *, rebuild: bool = False) -> sqlite3.Connection:
     path = session.places.file("index.db")
     with locked(f"{path}.lock", _WAIT_SECONDS):
         try:
-            try:
-                if not rebuild and (connection := index.connect(path)) and _catch_up(session, connection):
-                    return
-            except sqlite3.Error as error:
-                if not index.is_corrupt(error):
-                    raise
-            _catch_up(session, index.create(path))
-        except sqlite3.Error as error:
-            raise index.failure(error) from error
+            return _stored(session, path, rebuild)
+        except (sqlite3.OperationalError, OSError):
+            return _catch_up(session, index.copy_in_memory(path)) or _begun(
+                session, index.copy_in_memory(os.devnull)
+            )
 
 
-def _catch_up(session: "Session", connection: sqlite3.Connection) -> bool:
-    """False if the index belongs to some other history."""
-    with closing(connection):
+def _stored(session: "Session", path: str, rebuild: bool) -> sqlite3.Connection:
+    try:
+        if not rebuild and (connection := index.connect(path)) and _catch_up(session, connection):
+            return connection
+    except sqlite3.Error as error:
+        if not index.is_corrupt(error):
+            raise
+    return _begun(session, index.create(path))
+
+
+def _begun(session: "Session", empty: sqlite3.Connection) -> sqlite3.Connection:
+    _catch_up(session, empty)
+    return empty
+
+
+def _catch_up(session: "Session", connection: sqlite3.Connection) -> sqlite3.Connection | None:
+    """None if the index belongs to some other history."""
+    with ExitStack() as on_failure:
+        on_failure.callback(connection.close)
         connection.execute("PRAGMA synchronous = NORMAL")
-        known, tip = index.meta(connection, "tip"), layout.read_ref(session.places.repository)
-        if tip == known:
-            return True
         indexer = Indexer(connection, Objects(session.places.repository))
-        waiting = indexer.commits_after(known, tip)
+        waiting = indexer.commits_after(
+            index.meta(connection, "tip"), layout.read_ref(session.places.repository)
+        )
         if waiting is None:
-            return False
+            return None
         for start in range(0, len(waiting), _BATCH):
             connection.execute("BEGIN IMMEDIATE")
             for number, commit in enumerate(waiting[start : start + _BATCH], start):
@@ -56,7 +76,8 @@ def _catch_up(session: "Session", connection: sqlite3.Connection) -> bool:
                 indexer.add(commit)
             indexer.finish_batch()
             connection.execute("COMMIT")
-        return True
+        on_failure.pop_all()
+    return connection
 
 
 class Indexer:
@@ -64,10 +85,10 @@ class Indexer:
         self._db, self._objects = connection, objects
         self._meta = {name: index.meta(connection, name) for name in ("tip", "tree", "damaged")}
         self._scopes: Mapping[str, Scope] = {}
-        self._notes = lru_cache(8)(self._read_notes)
-        self._next_wording: int = connection.execute(
-            "SELECT coalesce(max(id), 0) + 1 FROM wordings"
-        ).fetchone()[0]
+        self._lineage, self._detector = Lineage(connection), Detector(connection)
+        self._read = lru_cache(4)(objects.read)
+        self._notes = lru_cache(32)(self._read_notes)
+        self._touched: dict[int, tuple[int, Edit]] = {}
 
     def commits_after(self, known: str | None, tip: str | None) -> list[str] | None:
         """Oldest first."""
@@ -92,24 +113,19 @@ class Indexer:
         except Damaged:
             self._meta["damaged"] = True
 
-    def finish_batch(self) -> None:
-        self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
-
     def add(self, commit_id: str) -> None:
         commit, damaged = self._objects.commit(commit_id), list[str]()
         edits = [
             edit for edit in self._objects.edits(self._meta["tree"], commit.tree, damaged) if "/" in edit.key
         ]
         if damaged:
-            edits = self._edits_by_index(commit)
+            edits, self._meta["damaged"] = self._edits_by_index(commit), True
+        for key in layout.purged_in(commit.message):
+            edits.append(Edit(key, blob := self._objects.lookup(commit.tree, key), blob))
         if edits and (change := layout.change_in(commit.message, commit.time)):
-            seq = self._add_change(change)
-            for edit in edits:
-                self._add_edit(seq, edit)
+            self._add_change(change, list({edit.key: edit for edit in reversed(edits)}.values())[::-1])
         self._meta["tip"] = commit.id
-        if damaged:
-            self._meta["damaged"] = True
-        if damaged != [""]:
+        if damaged != [""] or self._objects.has(commit.tree):
             self._meta["tree"] = commit.tree
 
     def _edits_by_index(self, commit: Commit) -> list[Edit]:
@@ -120,60 +136,75 @@ class Indexer:
             edit._replace(before=known.get(edit.key)) for edit in files if known.get(edit.key) != edit.after
         ]
 
-    def _add_change(self, change: Change) -> int:
-        zone = change.time.utcoffset()
-        when = int(change.time.timestamp()), int(zone.total_seconds()) if zone else 0
-        row = (
-            change.id,
-            *when,
-            change.machine,
-            change.origin,
-            change.scope,
-            change.action,
-            " ".join(change.undoes),
-        )
-        return (
+    def _add_change(self, change: Change, edits: list[Edit]) -> None:
+        zone, time = change.time.utcoffset(), int(change.time.timestamp())
+        row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
+        seq = (
             self._db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
         )
+        revisions = (self._add_edit(seq, edit) for edit in edits)
+        if change.action == "first" and not self._db.execute("SELECT 1 FROM missing").fetchone():
+            deque(revisions, maxlen=0)
+            return
+        listed = list(revisions)
+        query = "SELECT seq FROM changes WHERE time >= ? ORDER BY time LIMIT 1"
+        recent = min(seq, self._db.execute(query, (time - MOVE_SECONDS,)).fetchone()[0])
+        for revision in listed:
+            self._lineage.connect(revision, recent)
+        self._detector.examine(seq, change, listed, recent)
 
     def _read_notes(self, form: Format, blob: str | None) -> list[Note]:
-        return form.notes(self._objects.read(blob)) if blob else []
+        return form.notes(self._read(blob)) if blob else []
 
-    def _add_edit(self, seq: int, edit: Edit) -> None:
-        key = layout.escape(edit.key)
-        self._db.execute("INSERT OR IGNORE INTO files (key) VALUES (?)", (key,))
+    def _add_edit(self, seq: int, edit: Edit) -> Revision:
+        key, daily = layout.escape(edit.key), _DAILY.search(edit.key)
+        self._db.execute("INSERT OR IGNORE INTO files (key, day) VALUES (?, ?)", (key, daily and daily[1]))
         file = self._db.execute("SELECT id FROM files WHERE key = ?", (key,)).fetchone()[0]
-        size, counts, fault = 0, (0, 0, 0), None
+        size, revision, fault = 0, Revision(file, 0, [], []), None
         try:
-            size = len(self._objects.read(edit.after)) if edit.after else 0
-            counts = self._add_notes(seq, file, format_of(self._scopes, edit.key), edit.after)
+            size = len(self._read(edit.after)) if edit.after else 0
+            revision = self._revise(seq, file, format_of(self._scopes, edit.key), edit.after)
         except (Malformed, Damaged) as error:
             fault = error.message
             self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
-        row = seq, file, edit.before, edit.after, size, *counts, fault
+        edited, removed = sum(bool(wording.previous) for wording in revision.written), len(revision.removed)
+        added = len(revision.written) - edited
+        row = seq, file, edit.before, edit.after, size, added, removed, edited, fault
         self._db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        update = "UPDATE files SET blob = ?, size = ?, notes = notes + ? WHERE id = ?"
-        self._db.execute(update, (edit.after, size, counts[0] - counts[1], file))
+        update = "UPDATE files SET blob = ?, size = ?, notes = notes + ?, fault = ? WHERE id = ?"
+        self._db.execute(update, (edit.after, size, added - removed, fault, file))
+        self._touched[file] = seq, edit
+        return revision
 
-    def _add_notes(self, seq: int, file: int, form: Format, blob: str | None) -> tuple[int, int, int]:
+    def _revise(self, seq: int, file: int, form: Format, blob: str | None) -> Revision:
         row = self._db.execute("SELECT blob, wordings FROM contents WHERE file = ?", (file,)).fetchone()
         old, new = self._notes(form, row and row[0]), self._notes(form, blob)
-        was = array("q", row[1] if row else b"")
-        difference = compare(old, new)
-        ids = array("q", [was[i] if i >= 0 else 0 for i in difference.source])
-        rows = []
-        for before, note in [*((None, note) for note in difference.added), *difference.edited]:
-            previous = was[before.number] if before else None
-            ids[note.number], self._next_wording = self._next_wording, self._next_wording + 1
-            rows.append((ids[note.number], file, previous, note.text, note.key.casefold(), note.section, seq))
-        self._db.executemany(
-            "INSERT INTO wordings (id, file, note, previous, text, folded, section, born)"
-            " VALUES (?1, ?2, coalesce((SELECT note FROM wordings WHERE id = ?3), ?1), ?3, ?4, ?5, ?6, ?7)",
-            rows,
-        )
-        ended = [(seq, True, was[note.number]) for note in difference.removed]
-        ended += [(seq, False, was[before.number]) for before, _ in difference.edited]
-        self._db.executemany("UPDATE wordings SET died = ?, removed = ? WHERE id = ?", ended)
+        revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new)
         lines = array("i", [note.line for note in new])
         self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?)", (file, blob, ids, lines))
-        return len(difference.added), len(difference.removed), len(difference.edited)
+        return revision
+
+    def finish_batch(self) -> None:
+        for file, (seq, edit) in self._touched.items():
+            with suppress(Damaged):
+                self._inspect(file, seq, edit.key, self._read(edit.after) if edit.after else b"")
+        self._touched.clear()
+        self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
+
+    def _inspect(self, file: int, seq: int, key: str, content: bytes) -> None:
+        """What matters only of a file as it stands now."""
+        trait = traits_of(self._scopes, key)[1]
+        # A limit that the user can change, or that other files share, is worked out when asked.
+        near = content and any(
+            limit.setting or limits.measure(content, limit.unit) >= limits.NEARLY * limit.amount
+            for limit in trait.limits
+        )
+        self._db.execute("UPDATE files SET near_limit = ? WHERE id = ?", (bool(near), file))
+        if trait.strict_text and content.decode(errors="replace").encode() != content:
+            self._db.execute("UPDATE files SET fault = 'it is not valid UTF-8' WHERE id = ?", (file,))
+        first_seen = dict(self._db.execute("SELECT alert, seq FROM secrets WHERE file = ?", (file,)))
+        self._db.execute("DELETE FROM secrets WHERE file = ?", (file,))
+        for secret in secrets.find(content):
+            alert = secret_id(key, secret.value)
+            row = file, alert, secret.kind, secret.line, first_seen.get(alert, seq)
+            self._db.execute("INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", row)

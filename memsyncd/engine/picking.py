@@ -55,6 +55,5 @@ def only_one(session: Session, text: str, found: Sequence[Wording], hint: str) -
 
 
 def _line(session: Session, wording: Wording) -> str:
-    change = history.at_seq(session, wording.died or wording.born).change
     path = session.places.shorten(session.atlas.path_of(wording.key))
-    return f"{history.short_id(session, change.id)}  {path}  {gist(wording.text)[:100]}"
+    return f"{history.short_id_at(session, wording.died or wording.born)}  {path}  {gist(wording.text)[:100]}"

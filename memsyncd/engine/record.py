@@ -27,6 +27,8 @@ class Pending:
     since: float
     due: float = 0
     vanished: float | None = None
+    held: tuple[str | None, bytes] | None = None
+    """The blob that was recorded then, and a version whose origin is not known until git is done."""
 
 
 class Recorder:
@@ -94,6 +96,10 @@ class Recorder:
     @property
     def wants_survey(self) -> bool:
         return self._scopes_surveyed is None
+
+    @property
+    def tip(self) -> str:
+        return self._journal.tip if self._journal else ""
 
     def next_due(self) -> float | None:
         return min((pending.due for pending in self.pending.values()), default=None)
@@ -167,11 +173,18 @@ class Recorder:
                 return 0
             case _:
                 return 0
+        if pending.held and pending.held[0] == recorded and blob_id(pending.held[1]) != blob:
+            batches[scope_of(file.key), pending.origin][file.key] = journal.objects.write_blob(
+                pending.held[1]
+            )
+            pending.held = None
+            return 0.0001
         if blob == recorded:
             return 0
         origin, scope = pending.origin, scope_of(file.key)
         if scope in journal.scopes and (project := project_of(file.real)):
             if waited < self._patience.ceiling and project.is_at_work(written):
+                pending.held = (recorded, reading.content) if isinstance(reading, Present) else None
                 return _GIT_POLL
             if project.checked_out(file.real, blob, recorded, written):
                 origin = Origin.CHECKOUT
@@ -208,6 +221,9 @@ class Recorder:
         return Atlas(
             scopes=known | found.scopes,
             retired=frozenset(known.keys() - found.scopes.keys()),
+            absent=frozenset(
+                s.id for s in found.scopes.values() if s.id in known and not is_present(s.mounts[0])
+            ),
             links=found.links,
             owners={real: found.files[real].key for real in found.links.values() if real in found.files},
             files=len(keys),

@@ -12,7 +12,7 @@ from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, Outcome, write
 from memsyncd.errors import Refused
 from memsyncd.notes.document import gist
-from memsyncd.notes.formats import Format, Malformed
+from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import Note, compare
 from memsyncd.notes.policy import Conflict, Policy, Selection
 
@@ -41,12 +41,16 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
     if request.note is not None:
         wording, seq = _pick(session, request.note, files, undone)
         undone, files = [history.at_seq(session, seq)], Files((wording.file,))
-    edits = [(each, edit) for each in undone for edit in history.edits_of(session, each.seq, files)]
+    edits = [
+        (each, _from_whole(session, edit))
+        for each in undone
+        for edit in history.edits_of(session, each.seq, files)
+    ]
     if not edits:
         raise Refused(f"that change did not touch {request.path}", "memsync diff CHANGE shows what it did")
 
     policies = [
-        Policy(undo=True, loose=_may_be_replaced(session, edit), force=request.force, theirs_first=True)
+        Policy(undo=True, gone=_plainly_removed(session, edit), force=request.force, theirs_first=True)
         for _, edit in edits
     ]
 
@@ -105,19 +109,27 @@ def _pick(session: Session, text: str, files: Files, among: list[Logged]) -> tup
         found = list({(wording.file, wording.folded): wording for wording in reversed(gone)}.values())
     if not found and (old := picking.matching(session, text, files, "1")):
         reworded = picking.only_one(session, text, old, hint)
-        change = history.short_id(session, history.at_seq(session, reworded.died or reworded.born).change.id)
+        change = history.short_id_at(session, reworded.died or reworded.born)
         hint = f"pick it by its text today or, to bring that wording back: memsync revert {change}"
         raise Refused(f"that note was reworded later, in {change}. Nothing was changed.", hint)
     wording = picking.only_one(session, text, found, hint)
     return wording, wording.died or wording.born
 
 
-def _may_be_replaced(session: Session, edit: FileEdit) -> bool:
-    """False if history shows that a note of that change was plainly removed, with nothing in its place."""
-    query = "SELECT 1 FROM wordings w JOIN edits e ON e.seq = w.died AND e.file = w.file"
-    return not session.index.value(
-        f"{query} WHERE born = ? AND w.file = ? AND w.removed AND NOT e.added", edit[:2]
+def _from_whole(session: Session, edit: FileEdit) -> FileEdit:
+    """A change that follows a half-written version is measured from the last whole one, as log shows it."""
+    query = "SELECT after FROM edits WHERE file = ? AND seq < ? AND fault IS NULL ORDER BY seq DESC LIMIT 1"
+    rows = [] if edit.fault else session.index.rows(query, (edit.file, edit.seq))
+    return edit._replace(before=rows[0][0]) if rows and rows[0][0] != edit.after else edit
+
+
+def _plainly_removed(session: Session, edit: FileEdit) -> frozenset[str]:
+    """The notes of that version that a later change removed, with nothing in their place."""
+    query = (
+        "SELECT folded FROM edits e CROSS JOIN wordings w ON w.died = e.seq AND w.file = e.file AND w.removed"
+        " WHERE e.seq > ?1 AND e.file = ?2 AND NOT e.added AND born <= ?1 AND NOT continued"
     )
+    return frozenset(row[0] for row in session.index.rows(query, (edit.seq, edit.file)))
 
 
 def _undo(
@@ -138,6 +150,8 @@ def _undo(
         if now == after and not policy.only:
             draft[edit.key] = before
             return ()
+        if now == b"":
+            form.notes(now)  # In some formats that is half of a write, not an empty file.
         merged = form.merge(after or b"", now or b"", before or b"", policy)
     except Malformed as error:
         path = session.places.shorten(session.atlas.path_of(edit.key))
@@ -161,6 +175,11 @@ def _selection(
         pairs = [
             pair for pair in pairs if any(note and note.key.casefold() == wording.folded for note in pair)
         ][:1]
+        inside = {note.number for _, note in pairs if note and note in difference.added}
+        for note in difference.added:
+            if note.parent in inside:
+                inside.add(note.number)
+                pairs.append((None, note))
     total = len(difference.added) + len(difference.removed) + len(difference.edited)
     if 0 < len(pairs) == total and not keep_frame and not (removed_only and after):
         return None
@@ -175,7 +194,7 @@ def _refusal(session: Session, conflicts: list[tuple[FileEdit, Conflict]]) -> Re
     edit, first = conflicts[0]
     query = "SELECT min(died) FROM wordings WHERE file = ? AND folded = ? AND died > ?"
     seq = session.index.value(query, (edit.file, gist(first.base or "").casefold(), edit.seq))
-    where = f", in {history.short_id(session, history.at_seq(session, seq).change.id)}" if seq else ""
+    where = f", in {history.short_id_at(session, seq)}" if seq else ""
     details: list[str] = []
     for _, conflict in conflicts[:_SHOWN_CONFLICTS]:
         now = "(removed)" if conflict.ours is None else conflict.ours

@@ -1,6 +1,7 @@
 """One process's handle on the store. Each part is loaded when first needed, because start-up time counts."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -58,6 +59,13 @@ class Session:
 
     @property
     def atlas(self) -> Atlas:
+        return self._atlas or self.catch_up()
+
+    @atlas.setter
+    def atlas(self, atlas: Atlas) -> None:
+        self._atlas = atlas
+
+    def catch_up(self) -> Atlas:
         """With no daemon to rely on, this scans first, so that no command answers from stale history."""
         if not self._atlas:
             if not any(map(os.path.exists, (self.places.repository, self.places.config))):
@@ -71,10 +79,6 @@ class Session:
         assert self._atlas
         return self._atlas
 
-    @atlas.setter
-    def atlas(self, atlas: Atlas) -> None:
-        self._atlas = atlas
-
     @contextmanager
     def journal(self) -> Iterator["Journal"]:
         """Takes the lock, and first finishes any write that was interrupted."""
@@ -84,10 +88,14 @@ class Session:
         path = self.places.repository
         durable.make_folders(self.places.data)
         with locked(self.places.file("lock"), self._patience):
-            if self._journal and os.path.isdir(path) and os.stat(path).st_ino == self._journal.identity:
+            if self._journal and self._journal.is_current():
                 self._journal.refresh()
             else:
                 self._journal = Journal(path)
+                if self._journal.is_new and (last := Atlas.load(self.places)) and last.files:
+                    durable.save(
+                        self.places.file("history-lost"), f"{datetime.now():%Y-%m-%d %H:%M}".encode()
+                    )
             recover(self, self._journal)
             yield self._journal
 
@@ -117,7 +125,7 @@ class Session:
         now = datetime.now().astimezone().replace(microsecond=0)
         return Change(os.urandom(16).hex(), now, self.config.machine, origin, scope, action, undoes)
 
-    def _update_index(self, rebuild: bool) -> None:
+    def _update_index(self, rebuild: bool) -> sqlite3.Connection:
         from memsyncd.engine.indexing import update
 
-        update(self, rebuild=rebuild)
+        return update(self, rebuild=rebuild)

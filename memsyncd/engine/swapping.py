@@ -42,7 +42,9 @@ def swap(
     round: int = 0,
 ) -> None:
     """Replaces the files and commits `changes`, one for each scope."""
-    record_as_found(session, journal, {file.key: file.before for file in files})
+    # Memory that is carried to a scope's new folder was never deleted from there.
+    carried = changes[0].action == "track"
+    record_as_found(session, journal, {f.key: f.before for f in files if f.before is not None or not carried})
     store = journal.objects.write_blob
     steps = [
         Step(key, Swap.of(real), *(None if content is None else store(content) for content in contents))
@@ -97,6 +99,7 @@ def _commit(journal: Journal, intent: Intent) -> None:
         durable.remove(intent.path)
         return
     durable.sync_paths(_folders(done))
+    done = [step for step in done if step.result != journal.blob_of(step.key)]
     edits = [{s.key: s.result for s in done if scope_of(s.key) == change.scope} for change in intent.changes]
     journal.append([Entry(change, each) for change, each in zip(intent.changes, edits, strict=True) if each])
 
@@ -133,7 +136,7 @@ def _bring_in(
     session: "Session", journal: Journal, intent: Intent, step: Step, displaced: bytes, now: bytes | None
 ) -> None:
     from memsyncd.engine.traits import format_of
-    from memsyncd.notes.formats import Malformed
+    from memsyncd.notes.format import Malformed
     from memsyncd.notes.policy import Policy
 
     source = journal.objects.read(step.source) if step.source else b""

@@ -1,8 +1,8 @@
 """The commands that change what is recorded. They edit config.toml and keep the user's comments."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -14,11 +14,17 @@ from memsyncd.disk.candidates import variables
 from memsyncd.disk.read import is_present, stamp_of
 from memsyncd.disk.survey import Survey, Surveyor
 from memsyncd.engine.atlas import Atlas, literal, not_recorded
+from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
+from memsyncd.engine.traits import format_of
+from memsyncd.engine.write import Draft, write
 from memsyncd.errors import Refused
 from memsyncd.model import Scope, scope_of, within
+from memsyncd.notes.format import Malformed
+from memsyncd.notes.policy import Policy
 from memsyncd.store.layout import unescape
 from memsyncd.store.lock import locked
+from memsyncd.store.project_git import project_of
 
 _HEADER = "# memsync's settings. Edits take effect at once. See docs/configuration.md.\n"
 
@@ -82,27 +88,64 @@ def _place(path: str) -> str:
 
 def track(
     session: Session, argument: str, name: str | None, include: Sequence[str], local: bool, dry_run: bool
-) -> str:
+) -> tuple[str, list[str]]:
+    """Returns the place, and the files that were carried there if the scope has moved."""
     places = session.places
     path = _place(places.expand(argument))
     _check_trackable(session, path, argument, include)
-    atlas = Atlas.load(places)
-    namesake = atlas.named(name) if atlas and name else None
+    namesake = session.atlas.named(name) if name and os.path.exists(places.repository) else None
+    if namesake and namesake.id in session.atlas.absent and os.path.isdir(path):
+        return path, _carry(
+            session, namesake, lambda: _add(session, path, name, include, local, dry_run), dry_run
+        )
+    if namesake and os.path.isdir(path) and namesake.root != path and is_present(namesake.mounts[0]):
+        raise _taken(namesake.name, places.shorten(namesake.root))
+    _add(session, path, name, include, local, dry_run)
+    return path, []
+
+
+def _carry(session: Session, scope: Scope, retarget: Callable[[], None], dry_run: bool) -> list[str]:
+    """Points the scope at its new folder and writes its memory there, under one lock.
+
+    Between the two, the daemon would take the files that are not there yet for deletions.
+    """
+    files = recorded_files(session, scope)
+
+    def plan(draft: Draft) -> None:
+        retarget()
+        moved = survey(session).scopes[scope.id]
+        session.atlas = session.atlas._replace(
+            scopes={**session.atlas.scopes, scope.id: moved}, absent=session.atlas.absent - {scope.id}
+        )
+        for key, blob in files.items():
+            path = session.atlas.path_of(key)
+            project = project_of(path)
+            if not os.path.isabs(path) or (project and project.tracks(path)):
+                continue
+            with suppress(Malformed, Refused):
+                form = format_of(session.atlas.scopes, key)
+                draft[key] = form.merge(
+                    b"", draft[key] or b"", session.content(blob) or b"", Policy()
+                ).content
+
+    return [file.real for file in write(session, plan, "track", dry_run=dry_run).files]
+
+
+def _add(
+    session: Session, path: str, name: str | None, include: Sequence[str], local: bool, dry_run: bool
+) -> None:
+    places = session.places
     with editing(session, dry_run) as document:
         for other in [entry for entry in document.get("track", ()) if name and entry.get("name") == name]:
             if not os.path.lexists(places.expand(other["path"])):
                 document["track"].remove(other)
             elif other not in _entries(document, session, path):
                 raise _taken(other["name"], other["path"])
-        if namesake and os.path.isdir(path) and namesake.root != path and is_present(namesake.mounts[0]):
-            raise _taken(namesake.name, places.shorten(namesake.root))
         for listed in list(document.get("untracked", ())):
             if (excluded := _place(places.expand(listed))) == path:
                 document["untracked"].remove(listed)
-            elif within(path, excluded) and not os.path.isdir(path):
-                raise Refused(
-                    f"{argument} lies in {listed}, which is untracked", f"run: memsync track {listed}"
-                )
+            if not (name or include or local) and _is_part_of_a_scope(session, path):
+                return
         if not _entries(document, session, path):
             document.setdefault("track", tomlkit.aot()).append({"path": places.shorten(path)})
         entry = _entries(document, session, path)[0]
@@ -112,7 +155,15 @@ def track(
             "local": local,
         }
         entry.update({key: value for key, value in chosen.items() if value})
-    return path
+
+
+def _is_part_of_a_scope(session: Session, path: str) -> bool:
+    atlas = session.atlas
+    return (
+        os.path.isdir(path)
+        and any(atlas.keys_at(path))
+        and all(s.root != path for s in atlas.scopes.values())
+    )
 
 
 def _taken(name: str, where: str) -> Refused:

@@ -1,10 +1,42 @@
 """What the agents' table says of one file."""
 
 from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
 
+from memsyncd.agents.table import AGENTS, SINGLE, WORKSPACE, Agent, annex_layout
+from memsyncd.agents.traits import Trait
+from memsyncd.disk.patterns import allow_list
+from memsyncd.engine.atlas import locate
 from memsyncd.model import Scope
-from memsyncd.notes.formats import FORMATS, Format
+
+if TYPE_CHECKING:
+    from memsyncd.notes.format import Format
+
+_PLAIN = Agent("any"), Trait()
 
 
-def format_of(scopes: Mapping[str, Scope], key: str) -> Format:
-    return FORMATS["markdown"]
+@cache
+def _candidates(layout: str) -> list[tuple[Agent, Trait]]:
+    """The traits that can apply in one kind of folder, an agent's own before those of every workspace."""
+    pairs = [(agent, trait) for agent in AGENTS for trait in agent.traits]
+    own = [(a, t) for a, t in pairs if layout == {"home": a.name, "annex": annex_layout(a)}.get(t.where)]
+    in_workspace = layout in (WORKSPACE, SINGLE, "openclaw")
+    return own + [(agent, trait) for agent, trait in pairs if trait.where == "workspace" and in_workspace]
+
+
+def traits_of(scopes: Mapping[str, Scope], key: str) -> tuple[Agent, Trait]:
+    if found := locate(scopes, key):
+        _, mount, path = found
+        if mount.layout == SINGLE and mount.folder.endswith("/.aiclaw"):
+            path = f".aiclaw/{path}"
+        for agent, trait in _candidates(mount.layout):
+            if allow_list(trait.files).allows(path):
+                return agent, trait
+    return _PLAIN
+
+
+def format_of(scopes: Mapping[str, Scope], key: str) -> "Format":
+    from memsyncd.notes.formats import FORMATS
+
+    return FORMATS[traits_of(scopes, key)[1].form]

@@ -1,14 +1,15 @@
 """Files as they are or were, and the difference between two points of history."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memsyncd.engine import history
+from memsyncd.engine import history, limits
 from memsyncd.engine.history import FileEdit, Files, NoteEdits
 from memsyncd.engine.session import Session
-from memsyncd.engine.traits import format_of
+from memsyncd.engine.traits import format_of, traits_of
 from memsyncd.errors import Refused
-from memsyncd.notes.formats import Malformed
+from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note, compare
 from memsyncd.store.layout import unescape
 
@@ -33,7 +34,7 @@ def between(session: Session, first: int, last: int, files: Files) -> list[FileD
 
 
 def notes_in(session: Session, key: str, content: bytes | None) -> list[Note]:
-    return format_of(session.atlas.scopes, key).notes(content) if content else []
+    return format_of(session.atlas.scopes, key).notes(content) if content is not None else []
 
 
 def note_edits(session: Session, key: str, before: bytes | None, after: bytes | None) -> NoteEdits:
@@ -68,3 +69,13 @@ def is_one_file(session: Session, argument: str, files: Files) -> bool:
     """Whether a PATH argument names a file rather than a folder or a scope."""
     keys = session.index.rows(f"SELECT key FROM files WHERE {files.sql('id')}")
     return not {unescape(row[0]) for row in keys}.isdisjoint(session.atlas.select(argument, session.places))
+
+
+def contexts(session: Session, key: str) -> tuple[dict[str, str], str | None]:
+    """For a store that keeps notes by context: each context's name, and the active one."""
+    if not traits_of(session.atlas.scopes, key)[1].form.startswith("browso"):
+        return {}, None
+    from memsyncd.notes.browso import context_names
+
+    folder = os.path.dirname(session.atlas.path_of(key))
+    return context_names(limits.current(f"{folder}/profiles-and-contexts.json") or b"")

@@ -1,42 +1,70 @@
 """The one way in which commands change memory files."""
 
 import os
+import shlex
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import NamedTuple
 
+from memsyncd.agents.table import WORKSPACE
 from memsyncd.disk.read import Busy, Missing, Present, Unreadable, is_present, read
 from memsyncd.disk.survey import allowed_in, is_untracked, link_rules
-from memsyncd.engine import swapping
+from memsyncd.engine import limits, swapping
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.session import Session
 from memsyncd.engine.swapping import Replacement
+from memsyncd.engine.traits import traits_of
 from memsyncd.errors import Refused
 from memsyncd.model import MAX_FILE_SIZE, Change, Origin, scope_of
+from memsyncd.notes.format import Malformed
+from memsyncd.store.lock import locked
 
 _BUSY_SECONDS = 3
-
-
-class Written(NamedTuple):
-    key: str
-    before: bytes | None
-    after: bytes | None
+_NEW_TEXT = ("remember", "edit", "move")
+"""The commands that an agent's hard limit stops. Putting history back always works."""
 
 
 class Outcome(NamedTuple):
     changes: tuple[Change, ...]
     """One for each scope, and none in a dry run."""
-    files: tuple[Written, ...]
+    files: tuple[Replacement, ...]
 
 
 class StillOpen(Refused):
     pass
 
 
-class Draft:
-    """The files as a command means to leave them. None is a file that is not there."""
+def key_for(session: Session, path: str) -> str:
+    """The key under which that path is recorded today, which an old change may not have used."""
+    atlas, config, shorten = session.atlas, session.config, session.places.shorten
+    if path in atlas.owners:
+        return atlas.owners[path]
+    for scope, mount, key in atlas.keys_at(path):
+        found = locate(atlas.scopes, key)
+        if scope.id in atlas.retired or not (found and allowed_in(scope, mount, config).allows(found[2])):
+            continue
+        if (
+            not mount.prefix
+            and not is_present(mount)
+            and (scope.id in atlas.absent or mount.layout == WORKSPACE)
+        ):
+            hint = f"if it has moved: memsync track NEW-FOLDER --name {shlex.quote(scope.name)}"
+            raise Refused(f"the folder {shorten(mount.folder)} is gone", hint)
+        if not is_untracked(path, config.untracked, [entry.path for entry in config.tracked]):
+            return key
+    hint = f"add it with: memsync track {shlex.quote(path)}"
+    raise Refused(f"{shorten(path)} is not among the files that memsync records", hint)
+
+
+class Draft(ExitStack):
+    """The files as a command means to leave them. None is a file that is not there.
+
+    While it is open it holds the lock of each agent that has one for a file that was read.
+    """
 
     def __init__(self, session: Session) -> None:
+        super().__init__()
         self._session = session
         self._rules = link_rules(session.places, session.config)
         self._files: dict[str, Replacement] = {}
@@ -50,47 +78,58 @@ class Draft:
             raise Refused(
                 f"{file.real} would pass the limit of {MAX_FILE_SIZE >> 20} MiB", "shorten it first"
             )
+        if content is None and file.before is not None and os.path.islink(self._session.atlas.path_of(key)):
+            content = b""  # Deleting the target would leave the link dangling.
         self._files[file.real] = file._replace(after=content)
+
+    def is_same(self, key: str, other: str) -> bool:
+        return self._file(key).real == self._file(other).real
 
     def changed(self) -> list[Replacement]:
         return [file for file in self._files.values() if file.before != file.after]
+
+    def check_writable(self, key: str) -> None:
+        file, shown = self._file(key), self._session.places.shorten(self._file(key).real)
+        if why := traits_of(self._session.atlas.scopes, file.key)[1].history_only:
+            hint = "change it in that agent; memsync show --at prints an old version"
+            raise Refused(f"memsync only keeps the history of {shown}: {why}", hint)
+        if (
+            file.before is not None
+            and (names := os.stat(file.real).st_nlink) > 1
+            and not swapping.unsettled(self._session)
+        ):
+            hint = "make the other names symbolic links, which stay whole"
+            raise Refused(f"{shown} has {names} hard links, and a safe replace would part them", hint)
+        # A rename would get past a file's own mode, which may be how its owner keeps it from changing.
+        if file.before is not None and not os.access(file.real, os.W_OK):
+            raise Refused(f"{shown} is read-only", "make it writable with chmod u+w")
 
     def _file(self, key: str) -> Replacement:
         atlas, shorten = self._session.atlas, self._session.places.shorten
         path = atlas.path_of(key)
         real = self._rules.follow(path)
-        if isinstance(real, str) and real in self._files:
-            return self._files[real]
-        owner = self._owner(path)
-        match real if isinstance(real, Unreadable) else read(real):
-            case Present(content):
-                found: bytes | None = content
-            case Missing():
-                found = None
-            case Busy():
-                raise StillOpen(
-                    f"a program has {shorten(path)} open for writing", "let it finish, then try again"
-                )
-            case Unreadable(reason, hint):
-                raise Refused(f"{shorten(path)} {reason}", hint)
-        assert isinstance(real, str)
-        return self._files.setdefault(real, Replacement(atlas.owners.get(real, owner), real, found, found))
+        if isinstance(real, Unreadable):
+            raise Refused(f"{shorten(path)} {real.reason}", real.hint)
+        if real not in self._files:
+            owner = atlas.owners.get(real) or key_for(self._session, path)
+            agent, trait = traits_of(atlas.scopes, owner)
+            if trait.locked and os.path.isdir(os.path.dirname(path)):
+                self.enter_context(locked(f"{path}.lock", 10, agent.title))
+            content = _content(real, shorten(path))
+            self._files[real] = Replacement(owner, real, content, content)
+        return self._files[real]
 
-    def _owner(self, path: str) -> str:
-        """The key under which that path is recorded today, which an old change may not have used."""
-        atlas, config, shown = self._session.atlas, self._session.config, self._session.places.shorten(path)
-        for scope, mount, key in atlas.keys_at(path):
-            found = locate(atlas.scopes, key)
-            if scope.id in atlas.retired or not (found and allowed_in(scope, mount, config).allows(found[2])):
-                continue
-            if not is_present(mount) and not mount.prefix:
-                hint = f"bring it back or, if it has moved: memsync track NEW-PATH --name {scope.name}"
-                raise Refused(f"the folder {self._session.places.shorten(mount.folder)} is gone", hint)
-            if not is_untracked(path, config.untracked, [entry.path for entry in config.tracked]):
-                return key
-        raise Refused(
-            f"{shown} is not among the files that memsync records", f"add it with: memsync track {shown}"
-        )
+
+def _content(real: str, shown: str) -> bytes | None:
+    match read(real):
+        case Present(content):
+            return content
+        case Missing():
+            return None
+        case Busy():
+            raise StillOpen(f"a program has {shown} open for writing", "let it finish, then try again")
+        case Unreadable(reason, hint):
+            raise Refused(f"{shown} {reason}", hint)
 
 
 def write(
@@ -102,33 +141,60 @@ def write(
     dry_run: bool = False,
 ) -> Outcome:
     """Runs `plan` under the lock, on the files as they are then. `undoes` is by scope."""
-    scopes = session.atlas.scopes
+    session.catch_up()
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:
-            with session.journal() as journal:
-                draft = Draft(session)
-                plan(draft)
-                files = draft.changed()
-                touched = [] if dry_run else list(dict.fromkeys(scope_of(file.key) for file in files))
-                changes = [session.new_change(s, Origin.MEMSYNC, action, undoes.get(s, ())) for s in touched]
-                if changes:
-                    _check_writable(files)
-                    journal.append((), [scopes[scope] for scope in touched if scope not in journal.scopes])
-                    swapping.swap(session, journal, files, changes)
+            outcome = _attempt(session, plan, action, undoes, dry_run)
             break
         except StillOpen:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.002)
-    if changes:
+        except Malformed as error:
+            raise Refused(f"that file cannot be split into notes: {error.message}", error.hint) from error
+    if outcome.changes:
         swapping.settle(session)
         session.index.close()
-    return Outcome(tuple(changes), tuple(Written(file.key, file.before, file.after) for file in files))
+    return outcome
 
 
-def _check_writable(files: list[Replacement]) -> None:
-    """A rename would get past a file's own mode, which may be how its owner keeps it from changing."""
-    for file in files:
-        if file.before is not None and not os.access(file.real, os.W_OK):
-            raise Refused(f"{file.real} is read-only", "make it writable with chmod u+w")
+def _attempt(
+    session: Session,
+    plan: Callable[[Draft], None],
+    action: str,
+    undoes: Mapping[str, tuple[str, ...]],
+    dry_run: bool,
+) -> Outcome:
+    with session.journal() as journal, Draft(session) as draft:
+        plan(draft)
+        files = draft.changed()
+        for file in files if action != "purge" else ():
+            draft.check_writable(file.key)
+            if action in _NEW_TEXT:
+                _check_fits(session, file)
+        touched = [] if dry_run else list(dict.fromkeys(scope_of(file.key) for file in files))
+        changes = [
+            session.new_change(scope, Origin.MEMSYNC, action, undoes.get(scope, ())) for scope in touched
+        ]
+        if changes:
+            journal.append((), [session.atlas.scopes[scope] for scope in touched])
+            swapping.swap(session, journal, files, changes)
+    return Outcome(tuple(changes), tuple(files))
+
+
+def _check_fits(session: Session, file: Replacement) -> None:
+    before, after, shown = file.before or b"", file.after or b"", session.places.shorten(file.real)
+    agent, trait = traits_of(session.atlas.scopes, file.key)
+    if trait.strict_text and after.decode(errors="replace").encode() != after:
+        raise Refused(
+            f"{shown} would not be valid UTF-8, which {agent.title} needs", "correct it with memsync edit"
+        )
+    usage = limits.usage(session.atlas, file.key, after)
+    if (
+        usage
+        and usage.limit.hard
+        and usage.share > 1
+        and usage.used > limits.measure(before, usage.limit.unit)
+    ):
+        raise Refused(f"{shown} would be at {usage}", "shorten the text, or forget some notes first")

@@ -10,6 +10,9 @@ BOM = b"\xef\xbb\xbf"
 NOTE_DEPTH = 10
 """The depth of a top-level note. Headings are shallower, and what is nested in a note is deeper."""
 
+DATED = re.compile(r"\(\d{4}-\d\d-\d\d\) ")
+"""How AIClaw begins a note."""
+
 _MARKER = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
@@ -67,3 +70,9 @@ def gist(text: str) -> str:
         text = _COMMENT.sub("", text).strip() or text
     marker = _MARKER.match(text)
     return " ".join(text[marker.end() if marker else 0 :].split())
+
+
+def essence(text: str) -> str:
+    """Equal for two notes that say the same, whatever their letter case or the day they were written."""
+    said = gist(text).casefold()
+    return said[date.end() :] if (date := DATED.match(said)) else said

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyromark
 
-from memsyncd.notes.document import BOM, NOTE_DEPTH, Block, Document, Kind
+from memsyncd.notes.document import BOM, DATED, NOTE_DEPTH, Block, Document, Kind
 
 # The parser sees a stand-in with the same lines. It is ASCII, so any bytes parse and offsets are exact.
 # It has no brackets, so a link definition is a paragraph and no line goes unreported.
@@ -18,6 +18,7 @@ _LONE_TAG = re.compile(rb"^([ \t]*)</?[A-Za-z][^<>\n]*>[ \t]*$", re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rb"<(?!!--)")
 _FRONT_MATTER = re.compile(rb"---[ \t]*\n(?=[\w\"'-]+[ \t]*:).*?\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _METADATA = re.compile(rb"\s*<!--\s*(?:openclaw-|(?:observed|status|trigger|importance)\s*:)")
+_DATED_BULLET = re.compile(rb"(?:[-*+]|\d+[.)])\s+" + DATED.pattern.encode())
 _RULE_DEPTH = 7
 _LEAVES = {
     "Paragraph": Kind.PARAGRAPH,
@@ -33,11 +34,26 @@ Start = tuple[int, Kind, int]
 """A block's first line, kind and depth."""
 
 
-def parse(content: bytes) -> Document:
+def parse(content: bytes, *, dated: bool = False) -> Document:
     bom = BOM if content.startswith(BOM) else b""
     lines = content[len(bom) :].splitlines(keepends=True)
     starts = _attach_metadata(list(_starts(_stand_in(content[len(bom) :]))), lines)
-    return Document(bom, lines, _blocks(starts, lines))
+    return Document(bom, lines, _blocks(_attach_to_dated(starts, lines) if dated else starts, lines))
+
+
+def _attach_to_dated(starts: list[Start], lines: list[bytes]) -> list[Start]:
+    """AIClaw does not indent the later lines of a note, so its note runs to the next bullet or heading."""
+    kept: list[Start] = []
+    for start in starts:
+        in_note = kept and _DATED_BULLET.match(lines[kept[-1][0]])
+        if (
+            not in_note
+            or lines[start[0]].lstrip().startswith((b"- ", b"* "))
+            or start[1] is Kind.HEADING
+            or _DATED_BULLET.match(lines[start[0]])
+        ):
+            kept.append(start)
+    return kept
 
 
 def _stand_in(content: bytes) -> bytes:

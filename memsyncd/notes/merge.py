@@ -1,14 +1,19 @@
 """The three-way merge: carries what `theirs` did to `base` over to `ours`, line by line."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from memsyncd.notes.align import Alignment
-from memsyncd.notes.document import FRAME, Document, Kind
+from memsyncd.notes.document import FRAME, Document, Kind, gist
 from memsyncd.notes.lines import CONTINUATION_DEPTH, Lines, Placed, Versions
 from memsyncd.notes.placing import Placing
 from memsyncd.notes.policy import Conflict, Policy
+
+_STAMP = re.compile(
+    r"(?i)\W*(?:last[ _-]?)?(?:modified|updated)(?:[ _]?(?:at|on))?\W*(\d{4}-\d\d-\d\d[\d:.TZ+ -]*)\W*"
+)
 
 
 class Merge:
@@ -18,7 +23,7 @@ class Merge:
         self.policy = policy
         self.versions = Versions(Lines(base), Lines(ours), Lines(theirs))
         self.base, self.ours, self.theirs = self.versions
-        self.to_ours = Alignment(self.base.outline, self.ours.outline, loose=policy.loose)
+        self.to_ours = Alignment(self.base.outline, self.ours.outline, loose=policy.undo)
         self.to_theirs = Alignment(
             self.base.outline, self.theirs.outline, loose=policy.undo and not policy.only
         )
@@ -31,6 +36,9 @@ class Merge:
 
     def lines(self) -> list[Placed]:
         self._narrow()
+        for b, o in enumerate(self.to_ours.image if self.policy.gone else ()):
+            if self.to_ours.reworded(b) and gist(self.base.text(b)).casefold() in self.policy.gone:
+                self.to_ours.image[b] = self.to_ours.source[o] = -1
         for b in range(len(self.base)):
             self._decide(b)
         self._keep_what_ours_stands_under()
@@ -97,6 +105,12 @@ class Merge:
                 self.inserted.update(n for n in self.theirs.block_of(t) if self._gone_from_ours(n))
         elif not self.to_ours.reworded(b):
             self.wordings[o] = self.theirs.raw(t)
+        elif (stamp := _STAMP.fullmatch(self.ours.keys[o])) and (
+            other := _STAMP.fullmatch(self.theirs.keys[t])
+        ):
+            # Every write restamps such a line, so the later stamp stands and there is nothing to ask.
+            if other[1] > stamp[1]:
+                self.wordings[o] = self.theirs.raw(t)
         elif self.ours.keys[o] != self.theirs.keys[t]:
             self._conflict(b, o, t)
             if self.policy.force:
@@ -201,11 +215,11 @@ class Merge:
         outline = self.theirs.outline
         replaced = {self.base.outline.parents[b] for b, o in enumerate(self.to_ours.image) if o >= 0}
         for t in sorted(self.inserted):
-            for above in outline.ancestors(t):
+            for below, above in pairwise([t, *outline.ancestors(t)]):
+                if self.policy.undo and outline.kinds[below] is Kind.HEADING:
+                    break  # Under a heading of their own, notes keep their meaning.
                 b = self.to_theirs.source[above]
                 if above in self.inserted or not self._gone_from_ours(above) or b in replaced:
-                    continue
-                if self.policy.undo and outline.kinds[above] is Kind.HEADING:
                     continue
                 if self.policy.undo:
                     self._conflict(b, -1, above)

@@ -15,8 +15,8 @@ class Selection:
 class Policy:
     undo: bool = False
     """Theirs is an earlier state, so nothing that ours removed comes back without a conflict."""
-    loose: bool = False
-    """A lone line in the place of a lone line is its rewording, however unlike they are."""
+    gone: frozenset[str] = frozenset()
+    """Notes of base, in lower case, that ours is known to have removed. What resembles them is new."""
     force: bool = False
     """Theirs wins every conflict. Otherwise ours wins between wordings, and an edit beats a deletion."""
     theirs_first: bool = False

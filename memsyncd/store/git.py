@@ -1,9 +1,10 @@
 """Runs the git program, for what libgit2 does not do, deaf to the user's hooks and to prompts."""
 
+import io
 import os
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from memsyncd.errors import MemsyncError
@@ -13,6 +14,7 @@ _SETTINGS = (
     "core.fsync=all",
     "core.fsmonitor=false",
     "core.logAllRefUpdates=false",
+    "fastimport.unpackLimit=0",
     "gc.auto=0",
     "maintenance.auto=false",
     "pack.threads=1",
@@ -26,7 +28,11 @@ running: set[int] = set()
 
 
 def run(
-    repository: str, *arguments: str, seconds: float | None = None, variables: Mapping[str, str] = {}
+    repository: str,
+    *arguments: str,
+    seconds: float | None = None,
+    variables: Mapping[str, str] = {},
+    feed: Iterable[bytes] = (),
 ) -> subprocess.CompletedProcess[str]:
     """Raises subprocess.TimeoutExpired."""
     # Variables such as GIT_INDEX_FILE belong to whichever repository the user's shell or hook is in.
@@ -39,7 +45,7 @@ def run(
             command,
             env=inherited | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **variables},
             cwd="/",
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             errors="replace",
@@ -50,6 +56,9 @@ def run(
     running.add(process.pid)
     with process:
         try:
+            assert isinstance(process.stdin, io.TextIOWrapper)
+            with suppress(BrokenPipeError):
+                process.stdin.buffer.writelines(feed)
             output, errors = process.communicate(timeout=seconds)
         finally:
             running.discard(process.pid)

@@ -3,12 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError
 
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -20,8 +22,10 @@ CREATE TABLE changes (
 CREATE INDEX changes_by_id ON changes (id);
 CREATE INDEX changes_by_time ON changes (time);
 CREATE TABLE files (
-    id INTEGER PRIMARY KEY, key TEXT UNIQUE, blob TEXT, size INTEGER DEFAULT 0, notes INTEGER DEFAULT 0
+    id INTEGER PRIMARY KEY, key TEXT UNIQUE, blob TEXT, size INTEGER DEFAULT 0, notes INTEGER DEFAULT 0,
+    day TEXT, fault TEXT, near_limit INTEGER DEFAULT 0
 );
+CREATE INDEX files_by_blob ON files (blob);
 -- The notes of a file's last version that could be read: arrays of their wordings and first lines.
 CREATE TABLE contents (file INTEGER PRIMARY KEY, blob TEXT, wordings BLOB, lines BLOB);
 CREATE TABLE edits (
@@ -30,12 +34,29 @@ CREATE TABLE edits (
 ) WITHOUT ROWID;
 CREATE INDEX edits_by_file ON edits (file, seq);
 -- A note's text from the change that wrote it (born) to the one that reworded or removed it (died).
+-- `note` is shared by all wordings of one note, and `print` by all that say the same.
 CREATE TABLE wordings (
     id INTEGER PRIMARY KEY, file INTEGER, note INTEGER, text TEXT, folded TEXT, section TEXT,
-    born INTEGER, previous INTEGER, died INTEGER, removed INTEGER DEFAULT 0
+    born INTEGER, previous INTEGER, died INTEGER, removed INTEGER DEFAULT 0,
+    print INTEGER, continued INTEGER DEFAULT 0
 );
+CREATE INDEX wordings_by_note ON wordings (note);
+CREATE INDEX wordings_by_print ON wordings (print, died);
 CREATE INDEX wordings_by_birth ON wordings (born, file);
 CREATE INDEX wordings_by_removal ON wordings (died, file) WHERE removed;
+CREATE VIRTUAL TABLE words USING fts5 (
+    text, section, content='', tokenize='porter unicode61 remove_diacritics 2'
+);
+CREATE TABLE losses (
+    seq INTEGER, file INTEGER, event TEXT, kind TEXT, scope TEXT, time INTEGER, gone INTEGER, had INTEGER,
+    PRIMARY KEY (seq, file)
+) WITHOUT ROWID;
+CREATE TABLE missing (seq INTEGER, file INTEGER, print INTEGER, scope TEXT);
+CREATE INDEX missing_by_print ON missing (print);
+CREATE INDEX missing_by_loss ON missing (seq, file);
+CREATE TABLE returns (wording INTEGER PRIMARY KEY, removal INTEGER);
+CREATE TABLE secrets (file INTEGER, alert TEXT, kind TEXT, line INTEGER, seq INTEGER);
+CREATE INDEX secrets_by_file ON secrets (file);
 PRAGMA user_version = {_VERSION};
 COMMIT;
 """
@@ -70,7 +91,7 @@ def connect(path: str) -> sqlite3.Connection | None:
             return connection
     except sqlite3.Error as error:
         if not is_corrupt(error):
-            raise failure(error) from error
+            raise
     connection.close()
     return None
 
@@ -88,10 +109,26 @@ def meta(connection: sqlite3.Connection, name: str) -> Any:
     return row and row[0]
 
 
-class Index:
-    """Reads the index. `update(rebuild)` brings it up to the repository."""
+def copy_in_memory(path: str) -> sqlite3.Connection:
+    """For a full disk, on which even reading a WAL database fails. It may be behind, or empty."""
+    memory = sqlite3.connect(":memory:", isolation_level=None)
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)) as stored,
+    ):
+        if stored.execute("PRAGMA user_version").fetchone()[0] == _VERSION:
+            stored.backup(memory)
+            return memory
+    memory.executescript(_SCHEMA)
+    return memory
 
-    def __init__(self, path: str, tip: Callable[[], str | None], update: Callable[[bool], None]) -> None:
+
+class Index:
+    """Reads the index. `update(rebuild)` brings it up to the repository, and returns a connection to it."""
+
+    def __init__(
+        self, path: str, tip: Callable[[], str | None], update: Callable[[bool], sqlite3.Connection]
+    ) -> None:
         self._path, self._tip, self._update = path, tip, update
         self._connection: sqlite3.Connection | None = None
 
@@ -108,8 +145,8 @@ class Index:
             if not is_corrupt(error):
                 raise failure(error) from error
         self.close()
-        self._update(True)
-        return self._current().execute(query, arguments).fetchall()
+        self._connection = self._update(True)
+        return self._connection.execute(query, arguments).fetchall()
 
     def value(self, query: str, arguments: Sequence[Any] = ()) -> Any:
         rows = self.rows(query, arguments)
@@ -117,9 +154,9 @@ class Index:
 
     def _current(self) -> sqlite3.Connection:
         if not self._connection:
-            self._connection = connect(self._path)
+            with suppress(sqlite3.OperationalError):
+                self._connection = connect(self._path)
             if not self._connection or meta(self._connection, "tip") != self._tip():
                 self.close()
-                self._update(False)
-                self._connection = sqlite3.connect(self._path, isolation_level=None, timeout=60)
+                self._connection = self._update(False)
         return self._connection

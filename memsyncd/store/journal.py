@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from memsyncd.disk.read import stamp_of
 from memsyncd.errors import Damaged
 from memsyncd.model import Change, Scope
 from memsyncd.store import layout, objects
@@ -27,14 +28,19 @@ class Journal:
     def __init__(self, path: str) -> None:
         self.path = path
         self.objects = _open(path)
-        self.identity = os.stat(path).st_ino
+        self._identity = stamp_of(f"{path}/HEAD")
         self.tip = ""
         self.tree: str | None = None
         self.scopes: dict[str, Scope] = {}
         self.damaged: list[str] = []
+        self.is_new = False
         self._files: dict[str, str] | None = None
         self._manifest: str | None = None
         self.refresh()
+
+    def is_current(self) -> bool:
+        """False once the repository has been replaced or has lost its fixed parts."""
+        return self._identity == stamp_of(f"{self.path}/HEAD")
 
     @property
     def files(self) -> Mapping[str, str]:
@@ -114,6 +120,7 @@ class Journal:
         if whole := next(filter(None, (self._whole(commit.id) for commit in reversed(chain))), None):
             tip = whole.id
         else:
+            self.is_new = True
             tree = self.objects.write_tree(None, {MANIFEST: self.objects.write_blob(layout.manifest(()))})
             tip = self.objects.write_commit(tree, None, datetime.now().astimezone(), "start\n", AUTHOR)
         self.objects.set_ref(MAIN, tip)
@@ -123,6 +130,10 @@ class Journal:
 def _open(path: str) -> Objects:
     if not os.path.exists(path) and os.path.isdir(f"{path}.old"):
         os.rename(f"{path}.old", path)  # A rebuild was cut off between its two renames.
+    if os.path.exists(f"{path}.new"):
+        import shutil
+
+        shutil.rmtree(f"{path}.new")  # Half of a rebuild, or the repository that one has replaced.
     try:
         return Objects(path)
     except GIT_ERRORS:

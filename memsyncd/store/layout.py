@@ -63,6 +63,15 @@ def message(change: Change, keys: Iterable[str]) -> str:
     return f"{change.action or 'record'} {what} in {change.scope}\n\n{lines}"
 
 
+def purged_trailers(keys: Iterable[str]) -> str:
+    """Names the files whose edit a purge has emptied, so that the change still shows in their history."""
+    return "".join(f"Purged: {escape(key)}\n" for key in keys)
+
+
+def purged_in(text: str) -> list[str]:
+    return [unescape(value) for name, value in _TRAILER.findall(text) if name == "Purged"]
+
+
 def change_in(text: str, time: datetime) -> Change | None:
     """None for a commit that only updates the manifest."""
     trailers = dict(_TRAILER.findall(text.partition("\n\n")[2]))

@@ -45,6 +45,10 @@ def blob_id(content: bytes) -> str:
     return str(pygit2.hash(content))
 
 
+def signature(author: str, time: datetime) -> str:
+    return f"{author} <memsync@localhost> {int(time.timestamp())} {time:%z}"
+
+
 def patch(before: bytes | None, after: bytes | None, path: str) -> bytes:
     name = os.fsencode(path).decode(errors="replace")
     return pygit2.Patch.create_from(before, after, old_as_path=name, new_as_path=name).data
@@ -169,7 +173,7 @@ class Objects:
         return self._checked(builder.write) if len(builder) else None
 
     def write_commit(self, tree: str, parent: str | None, time: datetime, message: str, author: str) -> str:
-        who = f"{author} <memsync@localhost> {int(time.timestamp())} {time:%z}"
+        who = signature(author, time)
         parents = f"parent {parent}\n" if parent else ""
         text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}"
         return self._write(ObjectType.COMMIT, text.encode(errors="replace"))

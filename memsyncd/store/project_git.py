@@ -44,6 +44,13 @@ class Project(NamedTuple):
             return bool(blob)
         return False
 
+    def tracks(self, path: str) -> bool:
+        """Where its index cannot be read, the safe answer is yes."""
+        try:
+            return os.path.relpath(path, self.root) in pygit2.Repository(self.git_folder).index
+        except GIT_ERRORS:
+            return os.path.exists(f"{self.git_folder}/index")
+
     def _time(self, name: str) -> float:
         try:
             return os.stat(f"{self.git_folder}/{name}").st_mtime

@@ -2,27 +2,30 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from memsyncd.disk import durable, replace
-from memsyncd.errors import Damaged
-from memsyncd.store import objects
+from memsyncd.errors import Damaged, MemsyncError
+from memsyncd.store import git, layout, objects
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, Objects
 
-Content = Callable[[Commit, Edit], bytes | None]
+Content = Callable[[Commit, Edit], bytes]
 """Gives the bytes for one file of one commit. Raising Damaged leaves the file as the commit before had it."""
 
 
 @contextmanager
-def rebuilt(repository: str, keep_old_as: str | None = None) -> Iterator[Objects]:
+def rebuilt(repository: str, keep_old_as: str | None = None) -> Iterator[str]:
     """An empty repository, which takes the old one's place if the block ends well."""
     fresh = f"{repository}.new"
     with locked(f"{repository}.pack-lock", 600):
         shutil.rmtree(fresh, ignore_errors=True)
         objects.create(fresh)
-        yield Objects(fresh)
+        yield fresh
+        durable.sync_paths(
+            os.path.join(top, name) for top, _, names in os.walk(fresh) for name in (*names, ".")
+        )
         if not replace.exchange(fresh, repository):
             os.rename(repository, f"{repository}.old")
             os.rename(fresh, repository)
@@ -34,27 +37,67 @@ def rebuilt(repository: str, keep_old_as: str | None = None) -> Iterator[Objects
 
 
 def copy(
-    source: Objects, target: Objects, commits: Iterable[Commit], content: Content
-) -> tuple[str | None, int]:
-    """Copies commits, oldest first, as one line. Returns its tip, and how many versions could not be read."""
-    old_tree = tree = tip = None
-    lost = 0
-    for commit in commits:
-        if not source.has(commit.tree):
-            lost += 1
-            continue
-        damaged: list[str] = []
-        edits = list(source.edits(old_tree, commit.tree, damaged))
-        if damaged:
-            edits = [edit for edit in edits if not edit.after] + list(source.edits(None, commit.tree, []))
-        blobs: dict[str, str | None] = {}
-        for edit in edits:
-            try:
-                found = content(commit, edit) if edit.after else None
-                blobs[edit.key] = None if found is None else target.write_blob(found)
-            except Damaged:
-                damaged.append(edit.key)
-        lost += len(damaged)
-        old_tree, tree = commit.tree, target.write_tree(tree, blobs)
-        tip = target.write_commit(tree, tip, commit.time, commit.message, commit.author)
-    return tip, lost
+    source: Objects,
+    target: str,
+    ref: str,
+    commits: Sequence[Commit],
+    content: Content,
+    progress: Callable[[str, int, int], None],
+) -> int:
+    """Copies commits, oldest first, as one line. Returns how many versions could not be read."""
+    lost: list[str] = []
+
+    def stream() -> Iterator[bytes]:
+        tree, held = None, dict[str, str]()
+        for number, commit in enumerate(commits):
+            progress("Rewriting", number, len(commits))
+            if not source.has(commit.tree):
+                lost.append(commit.id)
+                continue
+            files, emptied = list[bytes](), list[str]()
+            for edit in _edits(source, tree, commit.tree, lost):
+                path = _quoted(layout.escape(edit.key))
+                if not edit.after:
+                    files.insert(0, b"D %s\n" % path)
+                    held.pop(edit.key, None)
+                    continue
+                try:
+                    found = content(commit, edit)
+                except Damaged:
+                    lost.append(edit.key)
+                    continue
+                if held.get(edit.key) == (blob := objects.blob_id(found)):
+                    emptied.append(edit.key)
+                held[edit.key] = blob
+                files += [b"M 100644 inline %s\ndata %d\n" % (path, len(found)), found, b"\n"]
+            message = (commit.message + layout.purged_trailers(emptied)).encode()
+            who = objects.signature(commit.author, commit.time).encode()
+            yield b"commit %s\nauthor %s\ncommitter %s\ndata %d\n%s\n" % (
+                ref.encode(),
+                who,
+                who,
+                len(message),
+                message,
+            )
+            yield from files
+            tree = commit.tree
+        yield b"done\n"
+
+    result = git.run(target, "fast-import", "--quiet", "--done", "--force", feed=stream())
+    if result.returncode:
+        raise MemsyncError(
+            f"history was not rewritten: {result.stderr.strip()[:200]}", "check the free disk space"
+        )
+    return len(lost)
+
+
+def _edits(source: Objects, old: str | None, new: str, lost: list[str]) -> list[Edit]:
+    damaged: list[str] = []
+    edits = list(source.edits(old, new, damaged))
+    return (
+        [edit for edit in edits if not edit.after] + list(source.edits(None, new, lost)) if damaged else edits
+    )
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % path.encode().replace(b'"', b'\\"')

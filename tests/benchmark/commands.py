@@ -40,9 +40,27 @@ def measure(machine, files, changes):
     compare(machine, "revert CHANGE", lambda: ["revert", bad_change()], PYGIT2)
     compare(machine, "revert --note", lambda: ["revert", "--note", added()], PYGIT2)
     compare(machine, "restore FILE", restoring, PYGIT2)
+    compare(machine, "remember", lambda: ["remember", notes.new()], PYGIT2)
+    compare(machine, "forget", lambda: ["forget", added(), "--yes"], PYGIT2)
+    compare(machine, "move", lambda: ["move", added(), "--to", "CLAUDE.md"], PYGIT2)
+    git = ["git", "--git-dir", machine.repository]
+    blame = ("git blame", [*git, "blame", "main", "--", "work/MEMORY.md"])
+    compare(machine, f"blame, {changes // 10:,} versions", ["blame", "MEMORY.md"], blame, runs=3)
+    word = notes.words[2000]
+    compare(
+        machine,
+        "search --history",
+        ["search", word, "--history"],
+        ("git log -S", [*git, "log", f"-S{word}"]),
+        runs=1,
+    )
+    compare(machine, "blame FILE", ["blame", "MEMORY.md"], CLICK)
+    compare(machine, "search, a rare word", ["search", word], CLICK)
+    compare(machine, "search, the commonest word", ["search", notes.words[0]], CLICK)
     fsck = ("git fsck", ["git", "--git-dir", machine.repository, "fsck", "--strict"])
     compare(machine, "doctor", ["doctor"], fsck, runs=1)
     latency(machine, notes)
+    compare(machine, "purge", lambda: ["purge", added(), "--yes"], fsck, runs=1)
 
 
 def append(machine, note):

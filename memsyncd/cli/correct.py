@@ -1,0 +1,90 @@
+"""remember, edit, forget and move."""
+
+import sys
+
+import click
+
+from memsyncd.cli import options, terminal
+from memsyncd.cli.outcome import preview, report
+from memsyncd.engine import editing
+from memsyncd.errors import Refused
+
+
+@click.command(context_settings=options.TAKES_TEXT)
+@click.argument("text")
+@options.in_option
+@options.writes
+def remember(text: str, place: str | None, dry_run: bool, as_json: bool) -> None:
+    """Add a note, in the file's own format. With - for TEXT, read it from stdin.
+
+    A scope means its main memory file. By default it is the scope of the current folder.
+
+    \b
+    Example:
+      memsync remember "Tests need Redis running" --in shop
+    """
+    session = options.open_session()
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if text == "-" else text
+    outcome = editing.remember(session, text, place, dry_run=dry_run)
+    report(session, outcome, as_json, "Remembered", nothing="That is remembered already.")
+
+
+@click.command()
+@click.argument("path", type=options.PATH)
+@click.option("--note", metavar="TEXT", help="Only the note that contains TEXT.")
+@options.writes
+def edit(path: str, note: str | None, dry_run: bool, as_json: bool) -> None:
+    """Edit a file or one note in $VISUAL or $EDITOR. What agents write meanwhile is merged in.
+
+    \b
+    Example:
+      memsync edit MEMORY.md --note stand-up
+    """
+    session = options.open_session()
+    opened = editing.begin_edit(session, path, note)
+    try:
+        click.edit(filename=opened.draft)
+    except click.ClickException as error:
+        hint = f"check $EDITOR. Your draft is kept at {opened.draft}"
+        raise Refused(f"the editor failed, so nothing was written: {error.message}", hint) from error
+    session.look_again()
+    report(session, editing.finish_edit(session, opened, dry_run=dry_run), as_json, "Saved")
+
+
+@click.command(context_settings=options.TAKES_TEXT)
+@click.argument("text")
+@options.in_option
+@options.asks_then_writes
+def forget(text: str, place: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Remove the note that contains TEXT, with those nested in it. It stays in history.
+
+    \b
+    Example:
+      memsync forget "use yarn"
+    """
+    session = options.open_session()
+    picked = editing.pick(session, text, place)
+    if not (yes or dry_run):
+        terminal.confirm(preview(session, editing.forget(session, picked, dry_run=True)), "Forget this?")
+    report(session, editing.forget(session, picked, dry_run=dry_run), as_json, "Forgotten")
+
+
+@click.command(context_settings=options.TAKES_TEXT)
+@click.argument("text")
+@click.option("--to", required=True, type=options.PATH, help="A file or a scope.")
+@options.in_option
+@options.writes
+def move(text: str, to: str, place: str | None, dry_run: bool, as_json: bool) -> None:
+    """Move the note that contains TEXT to another file or scope.
+
+    \b
+    Example:
+      memsync move "be brief" --to ~/.claude/CLAUDE.md
+    """
+    session = options.open_session()
+    report(
+        session,
+        editing.move(session, editing.pick(session, text, place), to, dry_run=dry_run),
+        as_json,
+        "Moved",
+    )

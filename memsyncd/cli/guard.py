@@ -1,0 +1,129 @@
+"""resolve and purge."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from memsyncd.cli import options, render, terminal
+from memsyncd.cli.terminal import count, safe
+from memsyncd.engine import alerts
+from memsyncd.engine.session import Session
+from memsyncd.model import Alert
+
+if TYPE_CHECKING:
+    from memsyncd.engine.purge import Plan
+
+
+@click.command()
+@click.argument("alert_id", required=False, metavar="[ALERT]")
+@click.option("--accept", is_flag=True, help="Keep things as they stand. Without ALERT: all but secrets.")
+@click.option("--reopen", is_flag=True, help="Take back --accept.")
+@options.writes
+def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_json: bool) -> None:
+    """Go through the alerts: fix, accept or skip each. Without a terminal, list them.
+
+    \b
+    Example:
+      memsync resolve a1 --accept
+    """
+    if accept and reopen:
+        raise click.UsageError("give --accept or --reopen")
+    session = options.open_session()
+    found = alerts.gather(session)
+    chosen = found.accepted if reopen else found.open
+    if alert_id is not None:
+        chosen = [alerts.pick(chosen, alert_id)]
+    elif accept:
+        chosen = [alert for alert in chosen if alerts.can_accept(alert) and alert.kind != "secret"]
+    if (accept or reopen) and not dry_run:
+        (alerts.accept if accept else alerts.reopen)(session, chosen)
+    if as_json:
+        terminal.emit({"change": None, "files": [], "alerts": [alert._asdict() for alert in chosen]})
+    elif not chosen:
+        terminal.say("No such alerts." if accept or reopen else "No alerts.")
+    elif accept or reopen:
+        done, undo = ("accept", "reopen") if accept else ("reopen", "accept")
+        for alert in chosen:
+            what = f"Would {done}" if dry_run else f"{done.capitalize()}ed"
+            where = safe(session.places.shorten(alert.path))
+            terminal.say(f"{what} {alert.kind} in {where}. Undo: memsync resolve {alert.id} --{undo}")
+    else:
+        for alert in chosen:
+            terminal.say(*render.alert_lines(session, alert))
+            if sys.stdin.isatty() and not dry_run:
+                _ask(session, alert)
+
+
+def _ask(session: Session, alert: Alert) -> None:
+    can_fix = alert.hint.startswith("memsync ") and "NEW-FOLDER" not in alert.hint
+    choices = ["fix"] * can_fix + ["accept"] * alerts.can_accept(alert) + ["skip"]
+    answer = (
+        click.prompt("What now?", type=click.Choice(choices), default="skip") if len(choices) > 1 else "skip"
+    )
+    if answer == "accept":
+        alerts.accept(session, [alert])
+    elif answer == "fix":
+        root = click.get_current_context().find_root()
+        root.command.main(shlex.split(alert.hint)[1:], root.info_name, standalone_mode=False)
+
+
+@click.command(context_settings=options.TAKES_TEXT)
+@click.argument("text", required=False)
+@click.option("--alert", "alert_id", metavar="ALERT", help="The secret that this alert is about.")
+@options.asks_then_writes
+def purge(text: str | None, alert_id: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase a text from the files and from all history, for good. Changes keep their ids.
+
+    Without TEXT it prompts or reads stdin, which keeps a secret out of your shell's history.
+
+    \b
+    Example:
+      memsync purge
+    """
+    from memsyncd.engine import purge as engine
+
+    if text is not None and alert_id:
+        raise click.UsageError("give TEXT or --alert")
+    session = options.open_session()
+    plan = engine.plan(session, engine.secret_of(session, alert_id) if alert_id else _text(text))
+    lines = list(_plan_lines(session, plan))
+    found = bool(plan.versions or plan.drafts)
+    if found and not dry_run:
+        if not yes:
+            terminal.confirm(lines, "Erase it? This cannot be undone.")
+        engine.purge(session, plan)
+    if as_json:
+        files = [
+            {"path": session.atlas.path_of(key), "versions": n, "live": key in plan.live}
+            for key, n in plan.versions.items()
+        ]
+        terminal.emit(
+            {"change": None, "files": files, "drafts": plan.drafts, "purged": found and not dry_run}
+        )
+    elif not found:
+        terminal.say("That text is in no file, version or draft.")
+    else:
+        done = "Purged, with no undo. If it was a secret, change it: backups and transcripts may hold it."
+        terminal.say(*(lines if yes or dry_run else ()), "Dry run: nothing was changed." if dry_run else done)
+
+
+def _text(given: str | None) -> bytes:
+    if given is None and not sys.stdin.isatty():
+        return sys.stdin.buffer.read()
+    text: str = click.prompt("Text to erase", hide_input=True, err=True) if given is None else given
+    return text.encode(errors="surrogateescape")
+
+
+def _plan_lines(session: Session, plan: "Plan") -> Iterator[str]:
+    yield "The text is in:"
+    for key, versions in plan.versions.items():
+        live = ", and the file itself" * (key in plan.live)
+        yield f"  {render.title(session, key)}: {count(versions, 'version')}{live}"
+    yield from (f"  the draft {safe(path)}" for path in plan.drafts)
+    yield from (
+        f"The damaged repository {safe(path)} may hold it too, and is deleted." for path in plan.old_copies
+    )
+    yield from (f"It stays in the name of {safe(path)}." for path in plan.names)

@@ -1,0 +1,139 @@
+"""blame and search."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from memsyncd.cli import options, render, terminal
+from memsyncd.cli.terminal import paint, safe
+from memsyncd.engine import history, recall
+from memsyncd.engine.history import Filter
+from memsyncd.engine.recall import Hit, Story
+from memsyncd.engine.session import Session
+from memsyncd.errors import Refused
+from memsyncd.notes.document import gist
+
+
+@click.command(context_settings=options.TAKES_TEXT)
+@click.argument("subject", metavar="PATH|TEXT", type=options.PATH)
+@options.reports
+def blame(subject: str, as_json: bool) -> None:
+    """Say when, where and how each note of a file, or one note, arrived and was reworded.
+
+    \b
+    Examples:
+      memsync blame MEMORY.md
+      memsync blame "never ask"
+    """
+    session = options.open_session()
+    session.catch_up()
+    try:
+        files = history.files_at(session, subject)
+    except Refused:
+        files = None
+    stories = recall.blame_files(session, files) if files else recall.blame_text(session, subject)
+    if as_json:
+        terminal.emit_list(_story_json(session, story) for story in stories)
+    elif files:
+        terminal.page(_file_lines(session, stories))
+    else:
+        terminal.page(line for story in stories for line in _story_lines(session, story))
+
+
+def _note_json(session: Session, note: Story | Hit) -> dict[str, Any]:
+    section = render.section(session, note.key, note.section)
+    return {"path": session.atlas.path_of(note.key), "line": note.line, "section": section, "text": note.text}
+
+
+def _story_json(session: Session, story: Story) -> dict[str, Any]:
+    steps = [
+        render.change_json(session, step.change)
+        | {"what": step.what, "path": session.atlas.path_of(step.key), "text": step.text}
+        for step in story.steps
+    ]
+    return _note_json(session, story) | {"change": story.steps[-1].change.id, "history": steps}
+
+
+def _file_lines(session: Session, stories: list[Story]) -> Iterator[str]:
+    key, columns = None, terminal.width()
+    for story in stories:
+        if story.key != key:
+            yield render.title(session, key := story.key)
+        first, last = story.steps[0], story.steps[-1]
+        how = "first seen" if last.change.action == "first" else f"{last.what}, {last.change.origin}"
+        since = "" if first is last else f"  (since {first.change.time.astimezone():%Y-%m-%d})"
+        short_id = paint(history.short_id(session, last.change.id), "yellow")
+        start = f"{short_id}  {last.change.time.astimezone():%Y-%m-%d}  {safe(last.change.machine)}  {how:18}"
+        line = f"{start} {story.line or '':>4}  {safe(gist(story.text))}"
+        yield render.cut(line, columns and columns - len(since)) + since
+
+
+def _story_lines(session: Session, story: Story) -> Iterator[str]:
+    section = render.section(session, story.key, story.section)
+    yield (
+        render.title(session, story.key)
+        + (f":{story.line}" if story.line else "")
+        + (section and f"  {safe(section)}")
+    )
+    for before, step in zip([story.steps[0], *story.steps], story.steps, strict=False):
+        yield (
+            f"  {render.headline(session, step.change)}  on {safe(step.change.machine)}"
+            if step.change.origin != "sync"
+            else f"  {render.headline(session, step.change)}"
+        )
+        if step.what == "moved":
+            yield f"    moved from {render.title(session, before.key)}"
+        else:
+            text = (
+                render.marked(gist(before.text), gist(step.text))
+                if step.what == "reworded"
+                else safe(gist(step.text))
+            )
+            yield f"    {step.what}: {text}"
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@options.in_option
+@options.since_option
+@options.until_option
+@click.option("--history", "with_history", is_flag=True, help="Also notes that were removed or reworded.")
+@click.option(
+    "-n", "limit", type=click.IntRange(1, 100_000), default=20, metavar="N", help="At most N. Default: 20."
+)
+@options.reports
+def search(
+    words: tuple[str, ...],
+    place: str | None,
+    since: str | None,
+    until: str | None,
+    with_history: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Find notes, the most relevant first. A daily note is dated by its file's name.
+
+    \b
+    Example:
+      memsync search redis --history
+    """
+    session = options.open_session()
+    wanted = Filter(
+        history.files_at(session, place), options.time_of("Since", since), options.time_of("Until", until)
+    )
+    hits = recall.search(session, " ".join(words), wanted, with_history=with_history, limit=limit)
+    if as_json:
+        extra = ({"date": hit.day, "change": hit.change.id, "state": hit.state} for hit in hits)
+        terminal.emit_list(_note_json(session, hit) | more for hit, more in zip(hits, extra, strict=True))
+    elif hits:
+        terminal.page(line for hit in hits for line in _hit_lines(session, hit))
+    else:
+        terminal.remark("No note matches." + " For removed ones too, add --history." * (not with_history))
+
+
+def _hit_lines(session: Session, hit: Hit) -> Iterator[str]:
+    place = render.title(session, hit.key) + (f":{hit.line}" if hit.line else "")
+    state = "" if hit.state == "current" else paint(f"  ({hit.state})", "red")
+    yield f"{paint(history.short_id(session, hit.change.id), 'yellow')}  {hit.day}  {place}{state}"
+    yield render.cut(f"    {safe(gist(hit.text))}", (terminal.width() or 10**9) * 3)

@@ -1,0 +1,40 @@
+"""Tells the desktop of new alerts. A notification names the kind and the file, never a note's text."""
+
+import html
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+from memsyncd.disk import durable
+from memsyncd.engine import alerts
+from memsyncd.engine.session import Session
+
+_MOST_LINES = 4
+_APPLESCRIPT = ("on run argv", 'display notification (item 1 of argv) with title "memsync"', "end run")
+
+
+def announce(session: Session) -> None:
+    """Each alert is announced once, also across restarts."""
+    program = shutil.which("osascript" if sys.platform == "darwin" else "notify-send")
+    if not program:
+        return
+    path, found = session.places.file("announced.json"), alerts.gather(session).open
+    known: list[str] = []
+    with suppress(ValueError):
+        known = json.loads(durable.load(path) or b"[]")
+    lines = [
+        f"{alert.kind}: {session.places.shorten(alert.path)!r}" for alert in found if alert.id not in known
+    ]
+    if lines:
+        body = "\n".join(["Run memsync status.", *lines[:_MOST_LINES]])
+        if sys.platform == "darwin":
+            arguments = [*(part for line in _APPLESCRIPT for part in ("-e", line)), body]
+        else:
+            arguments = ["--app-name=memsync", "Agent memory needs attention", html.escape(body, quote=False)]
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run([program, *arguments], stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
+    if (ids := [alert.id for alert in found]) != known:
+        with suppress(OSError):
+            durable.save(path, json.dumps(ids).encode(), durable=False)

@@ -1,0 +1,117 @@
+"""Notices, as each change is indexed, that notes were wiped, lost to a stale write, or written again."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from memsyncd.engine.lineage import Revision
+from memsyncd.model import Change, Origin
+
+_TOGETHER_SECONDS = 2
+"""Losses in one scope this close together are one event."""
+_FEWEST = 3
+_STALE_DEPTH = 30
+"""How many versions back a stale write is looked for."""
+
+
+class Detector:
+    """A row of `losses` is one file's loss in one change, and `missing` holds the notes still gone."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def _value(self, query: str, *values: Any) -> Any:
+        row = self._db.execute(query, values).fetchone()
+        return row and row[0]
+
+    def examine(self, seq: int, change: Change, revisions: Sequence[Revision], recent: int) -> None:
+        unasked = change.origin in (Origin.EXTERNAL, Origin.OFFLINE) and change.action != "first"
+        for revision in revisions if unasked else ():
+            self._find_returned(seq, revision)
+            if kind := self._loss(seq, revision):
+                self._add_loss(seq, change, revision, kind, recent)
+        if self._value("SELECT 1 FROM missing"):
+            # A note is back if it stands again in its scope, or has just moved to another.
+            self._db.executemany(
+                "DELETE FROM missing WHERE print = ? AND (scope = ? OR seq >= ?)",
+                [
+                    (wording.print, change.scope, recent)
+                    for revision in revisions
+                    for wording in revision.written
+                ],
+            )
+
+    def _loss(self, seq: int, revision: Revision) -> str | None:
+        gone, had = len(revision.removed), revision.notes_before
+        if not gone:
+            return None
+        stale = self._is_stale(seq, revision)
+        if gone == had or (gone >= _FEWEST and gone * 2 >= had):
+            return "lost-update" if stale and gone < _FEWEST else "wipe"
+        return "lost-update" if stale else None
+
+    def _is_stale(self, seq: int, revision: Revision) -> bool:
+        """Whether the writer began from an earlier version: all that happened since then is undone."""
+        if not revision.written:
+            return False
+        file = revision.file
+        start = self._value(
+            "SELECT min(born) FROM wordings WHERE died = ? AND file = ? AND removed", seq, file
+        )
+        query = "SELECT seq FROM edits WHERE file = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+        earlier = [row[0] for row in self._db.execute(query, (file, seq, _STALE_DEPTH))]
+        if start not in earlier[:-1]:
+            return False
+        since = ",".join(str(each) for each in earlier if each >= start)
+        if self._value(f"SELECT 1 FROM wordings WHERE born IN ({since}) AND file = ? AND died IS NULL", file):
+            return False
+        undone = self._db.execute(
+            f"SELECT print FROM wordings WHERE died IN ({since}) AND file = ?1 AND removed AND born < ?2"
+            " UNION SELECT old.print FROM wordings new JOIN wordings old ON old.id = new.previous"
+            f" WHERE new.born IN ({since}) AND new.file = ?1 AND old.born < ?2",
+            (file, start),
+        )
+        return {row[0] for row in undone} <= {wording.print for wording in revision.written}
+
+    def _add_loss(self, seq: int, change: Change, revision: Revision, kind: str, recent: int) -> None:
+        time = int(change.time.timestamp())
+        event = self._value(
+            "SELECT event FROM losses WHERE seq > ? AND scope = ? AND kind = 'wipe' AND kind = ?"
+            " AND time >= ? AND event NOT IN (SELECT event FROM losses WHERE seq > ?1 AND file = ?)"
+            " ORDER BY seq DESC",
+            *(seq - 1000, change.scope, kind, time - _TOGETHER_SECONDS, revision.file),
+        )
+        event = event or f"{change.id} {revision.file if kind != 'wipe' else ''}"
+        row = (
+            seq,
+            revision.file,
+            event,
+            kind,
+            change.scope,
+            time,
+            len(revision.removed),
+            revision.notes_before,
+        )
+        self._db.execute("INSERT INTO losses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.executemany(
+            "INSERT INTO missing SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM wordings w"
+            " JOIN changes c ON c.seq = w.born WHERE print = ?3 AND died IS NULL"
+            " AND (c.scope = ?4 OR born >= ?5 AND c.action != 'first'))",
+            [(seq, revision.file, its_print, change.scope, recent) for _, its_print in revision.removed],
+        )
+
+    def _find_returned(self, seq: int, revision: Revision) -> None:
+        """Only a removal that was plainly meant counts: by a memsync command, or of a note or two alone."""
+        query = """
+            INSERT INTO returns SELECT :id, w.died FROM wordings w
+            JOIN changes c ON c.seq = w.died JOIN edits e ON e.seq = w.died AND e.file = w.file
+            WHERE w.id = (SELECT id FROM wordings WHERE print = :print AND died < :seq AND file = :file
+                          ORDER BY died DESC LIMIT 1)
+            AND (c.origin = 'memsync' OR c.origin != 'checkout' AND w.removed AND e.removed < :few
+                 AND NOT e.added AND NOT EXISTS (SELECT 1 FROM losses WHERE seq = e.seq AND file = e.file))
+            AND NOT EXISTS (SELECT 1 FROM wordings WHERE print = :print AND died IS NULL AND file = :file
+                            AND id != :id)
+        """
+        shared = {"seq": seq, "file": revision.file, "few": _FEWEST}
+        if self._value("SELECT 1 FROM edits WHERE file = ? AND seq < ?", revision.file, seq):
+            self._db.executemany(query, [shared | wording._asdict() for wording in revision.written])

@@ -1,0 +1,217 @@
+"""remember, forget, move and edit. Each changes one note or file, in that file's own format."""
+
+import os
+import re
+import textwrap
+from datetime import datetime
+from typing import NamedTuple
+
+from memsyncd.agents.table import SINGLE, WORKSPACE, allow_lists
+from memsyncd.disk import durable
+from memsyncd.engine import history, picking, versions
+from memsyncd.engine.atlas import literal
+from memsyncd.engine.moving import recorded_files
+from memsyncd.engine.session import Session
+from memsyncd.engine.traits import format_of
+from memsyncd.engine.write import Draft, Outcome, key_for, write
+from memsyncd.errors import MemsyncError, Refused, explain
+from memsyncd.model import Scope, within
+from memsyncd.notes.document import Kind, essence
+from memsyncd.notes.format import Format, NewNote
+from memsyncd.notes.note import Note
+from memsyncd.notes.policy import Policy
+
+_MAIN_FILES = (
+    "MEMORY.md",
+    ".aiclaw/memory.md",
+    "@claude/memory/MEMORY.md",
+    "CLAUDE.md",
+    "AGENTS.md",
+    "GEMINI.md",
+)
+_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
+
+
+class Picked(NamedTuple):
+    key: str
+    folded: str
+
+
+def target(session: Session, argument: str | None) -> str:
+    """The key of a file, or of a scope's main memory file. With no argument, the scope that we are in."""
+    atlas, path = session.atlas, session.places.expand(argument or ".")
+    named = atlas.named(argument) if argument and not os.path.isfile(path) else None
+    if argument and not named and not os.path.isdir(path):
+        return key_for(session, literal(path))
+    active = [scope for scope in atlas.scopes.values() if scope.id not in atlas.retired]
+    around = [s for s in active if s.mounts[0].layout != SINGLE and within(os.path.realpath(path), s.root)]
+    if scope := named or max(around, key=lambda scope: len(scope.root), default=None):
+        if not named and argument and scope.root != os.path.realpath(path) and path.endswith(".md"):
+            return key_for(session, literal(path))
+        return _main_file(session, scope)
+    raise Refused(
+        f"{session.places.shorten(path)} is in no scope",
+        "name a memory file or a scope; memsync show lists them",
+    )
+
+
+def _main_file(session: Session, scope: Scope) -> str:
+    layout, recorded = scope.mounts[0].layout, recorded_files(session, scope)
+    own = [
+        name for name in allow_lists(session.config.agents).get(layout, ()) if not re.search(r"[*!]", name)
+    ]
+    names = _MAIN_FILES if layout in (WORKSPACE, "openclaw") else [*own, "memory/MEMORY.md"]
+    keys = list(recorded) if layout == SINGLE and recorded else [f"{scope.id}/{name}" for name in names]
+    return next((key for key in keys if key in recorded), keys[0])
+
+
+def _clean(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise Refused("that text is not valid UTF-8", "check your terminal's encoding") from error
+    if "\0" in text:
+        raise Refused("that text holds a NUL", "take it out")
+    return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text)).strip("\n")
+
+
+def _notes(form: Format, content: bytes | None) -> list[Note]:
+    return [] if content is None else form.notes(content)
+
+
+def _add(session: Session, draft: Draft, key: str, text: str, *, is_block: bool = False) -> None:
+    """Does nothing if the file says that already."""
+    form, context = format_of(session.atlas.scopes, key), versions.contexts(session, key)[1]
+    here = [
+        note
+        for note in _notes(form, draft[key])
+        if not note.identity or note.section.startswith(context or "")
+    ]
+    if essence(text) not in {essence(note.text) for note in here if not note.is_frame}:
+        draft[key] = form.add(
+            draft[key] or b"", NewNote(text, datetime.now().astimezone(), context, is_block)
+        )
+
+
+def _unbulleted(text: str) -> str:
+    first, _, rest = _BULLET.sub("", text, count=1).partition("\n")
+    return f"{first}\n{textwrap.dedent(rest)}".strip()
+
+
+def remember(session: Session, text: str, place: str | None, *, dry_run: bool) -> Outcome:
+    text, key = _clean(text).strip(), target(session, place)
+    if not (text := _unbulleted(text) if _BULLET.match(text) else text):
+        raise Refused("there is nothing to remember", "give the note's text")
+    return write(session, lambda draft: _add(session, draft, key, text), "remember", dry_run=dry_run)
+
+
+def pick(session: Session, text: str, place: str | None) -> Picked:
+    found = picking.matching(session, text, history.files_at(session, place), "died IS NULL")
+    found = [wording for wording in found if wording.key.partition("/")[0] not in session.atlas.retired]
+    wording = picking.only_one(session, text, found, "give more of its text, or name its file")
+    return Picked(wording.key, wording.folded)
+
+
+def _find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
+    """The note, and then those nested in it."""
+    notes = _notes(form, content)
+    found = [note for note in notes if not note.is_frame and note.key.casefold() == picked.folded][:1]
+    if not found:
+        raise Refused(
+            "that note has just been changed by another program", "look at it again with memsync show"
+        )
+    for note in notes[found[0].number + 1 :]:
+        if note.parent < found[0].number:
+            break
+        found.append(note)
+    return found
+
+
+def forget(session: Session, picked: Picked, *, dry_run: bool) -> Outcome:
+    form = format_of(session.atlas.scopes, picked.key)
+
+    def plan(draft: Draft) -> None:
+        draft[picked.key] = form.remove(draft[picked.key] or b"", _find(form, draft[picked.key], picked))
+
+    return write(session, plan, "forget", dry_run=dry_run)
+
+
+def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome:
+    key, form = target(session, to), format_of(session.atlas.scopes, picked.key)
+
+    def plan(draft: Draft) -> None:
+        # Files are replaced in the order first named, so a crash can double the note but not drop it.
+        if draft.is_same(key, picked.key):
+            raise Refused("that note is in that file already", "name another file with --to")
+        notes = _find(form, draft[picked.key], picked)
+        text, is_item = textwrap.dedent("\n".join(note.text for note in notes)), notes[0].kind is Kind.ITEM
+        as_it_is = notes[0].kind is Kind.FENCED or (is_item and not _BULLET.match(text))
+        _add(session, draft, key, _unbulleted(text) if is_item and not as_it_is else text, is_block=as_it_is)
+        draft[picked.key] = form.remove(draft[picked.key] or b"", notes)
+
+    return write(session, plan, "move", dry_run=dry_run)
+
+
+class Editing(NamedTuple):
+    """A file or a note that is out for editing, in a draft file of its own."""
+
+    key: str
+    base: bytes | None
+    note: Note | None
+    draft: str
+    shown: bytes
+
+
+def begin_edit(session: Session, path: str, note_text: str | None) -> Editing:
+    picked = None if note_text is None else pick(session, note_text, path)
+    key = picked.key if picked else target(session, path)
+    with Draft(session) as draft:
+        draft.check_writable(key)
+        base = draft[key]
+    note = _find(format_of(session.atlas.scopes, key), base, picked)[0] if picked else None
+    shown = f"{note.text}\n".encode() if note else base or b""
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{os.path.basename(key)[-100:]}"
+    durable.save(draft_path := session.places.file(f"drafts/{name}"), shown)
+    return Editing(key, base, note, draft_path, shown)
+
+
+def finish_edit(session: Session, editing: Editing, *, dry_run: bool) -> Outcome:
+    """The draft is kept unless its text is in the file, or it has none of its own."""
+    edited = durable.load(editing.draft)
+    if edited in (None, editing.shown):
+        durable.remove(editing.draft)
+        return Outcome((), ())
+    try:
+        outcome = save(
+            session, editing.key, editing.base, _whole(session, editing, edited or b""), dry_run=dry_run
+        )
+    except (MemsyncError, OSError) as raised:
+        error = explain(raised) if isinstance(raised, OSError) else raised
+        raise Refused(
+            error.message, f"{error.hint}. Your draft is kept at {editing.draft}", error.details
+        ) from raised
+    durable.remove(editing.draft)
+    return outcome
+
+
+def _whole(session: Session, editing: Editing, edited: bytes) -> bytes:
+    form, base = format_of(session.atlas.scopes, editing.key), editing.base or b""
+    if not editing.note:
+        return form.tidy(edited)
+    text = _clean(edited.decode("utf-8-sig", "surrogateescape"))
+    return form.reword(base, editing.note, text) if text.strip() else form.remove(base, [editing.note])
+
+
+def save(session: Session, key: str, base: bytes | None, edited: bytes, *, dry_run: bool = False) -> Outcome:
+    """Writes an edit that began from `base`, merged with whatever was written meanwhile."""
+
+    def plan(draft: Draft) -> None:
+        merged = format_of(session.atlas.scopes, key).merge(base or b"", draft[key] or b"", edited, Policy())
+        if merged.conflicts:
+            sides = [(c.theirs or "(removed)", c.ours or "(removed)") for c in merged.conflicts[:5]]
+            details = tuple(line for yours, now in sides for line in (f"yours {yours}", f"now   {now}"))
+            message = "the same lines were changed while you were editing. Nothing was written."
+            raise Refused(message, "edit the file again", details)
+        draft[key] = merged.content
+
+    return write(session, plan, "edit", dry_run=dry_run)

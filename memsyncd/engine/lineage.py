@@ -1,0 +1,87 @@
+"""Keeps the index's record of each note: its wordings, and its identity through moves and returns."""
+
+import sqlite3
+from array import array
+from hashlib import blake2b
+from typing import NamedTuple
+
+from memsyncd.engine.words import searchable
+from memsyncd.notes.document import essence
+from memsyncd.notes.note import Note, compare
+
+MOVE_SECONDS = 600
+"""A note that leaves one file and enters another within this time has moved."""
+
+
+class Written(NamedTuple):
+    id: int
+    print: int
+    previous: int | None
+
+
+class Revision(NamedTuple):
+    """What one change did to one file, as wordings."""
+
+    file: int
+    notes_before: int
+    written: list[Written]
+    removed: list[tuple[int, int]]
+    """Each one's id and print."""
+
+
+def print_of(text: str) -> int:
+    return int.from_bytes(blake2b(essence(text).encode(), digest_size=7).digest())
+
+
+class Lineage:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._next: int = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM wordings").fetchone()[0]
+
+    def revise(
+        self, seq: int, file: int, old: list[Note], was: "array[int]", new: list[Note]
+    ) -> tuple[Revision, "array[int]"]:
+        """`was` holds the wording of each old note. Returns the same for the new ones."""
+        difference = compare(old, new)
+        ids = array("q", [was[i] if i >= 0 else 0 for i in difference.source])
+        written, rows, words = [], [], []
+        for before, note in [*((None, note) for note in difference.added), *difference.edited]:
+            wording = Written(self._next, print_of(note.key), was[before.number] if before else None)
+            ids[note.number], self._next = self._next, self._next + 1
+            written.append(wording)
+            rows.append((*wording, file, note.text, note.key.casefold(), note.section, seq))
+            words.append((wording.id, searchable(note.key), searchable(note.section)))
+        self._db.executemany(
+            "INSERT INTO wordings (id, print, previous, file, text, folded, section, born, note)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce((SELECT note FROM wordings WHERE id = ?3), ?1))",
+            rows,
+        )
+        self._db.executemany("INSERT INTO words (rowid, text, section) VALUES (?, ?, ?)", words)
+        removed = [(was[note.number], print_of(note.key)) for note in difference.removed]
+        ended = [(seq, True, wording) for wording, _ in removed]
+        ended += [(seq, False, wording.previous) for wording in written if wording.previous]
+        self._db.executemany("UPDATE wordings SET died = ?, removed = ? WHERE id = ?", ended)
+        return Revision(file, sum(not note.is_frame for note in old), written, removed), ids
+
+    def connect(self, revision: Revision, recent: int) -> None:
+        """Joins notes that came to those that went. `recent` is the first change that a move can span."""
+        for wording in revision.written:
+            if wording.previous is None:
+                self._continue(
+                    "SELECT id, note, :id FROM wordings WHERE print = :print AND died IS NOT NULL AND removed"
+                    " AND NOT continued AND (file = :file OR died >= :recent) ORDER BY died DESC LIMIT 1",
+                    {"id": wording.id, "print": wording.print, "file": revision.file, "recent": recent},
+                )
+        for gone, its_print in revision.removed:
+            self._continue(
+                "SELECT old.id, old.note, new.id FROM wordings old, wordings new WHERE old.id = :id"
+                " AND NOT old.continued AND new.print = :print AND new.died IS NULL AND new.note = new.id"
+                " AND new.born >= max(:recent, old.born + 1) AND new.file != old.file LIMIT 1",
+                {"id": gone, "print": its_print, "recent": recent},
+            )
+
+    def _continue(self, query: str, values: dict[str, int]) -> None:
+        if row := self._db.execute(query, values).fetchone():
+            old, note, new = row
+            self._db.execute("UPDATE wordings SET continued = 1 WHERE id = ?", (old,))
+            self._db.execute("UPDATE wordings SET note = ? WHERE id = ?", (note, new))

@@ -1,0 +1,60 @@
+"""A workspace whose folder is gone: finding where it went, and carrying its memory there."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha1
+
+from memsyncd.disk.read import Present, read
+from memsyncd.engine.session import Session
+from memsyncd.model import Alert, Scope, scope_of
+from memsyncd.store.layout import unescape
+
+_MOST_NEIGHBOURS = 500
+
+
+def recorded_files(session: Session, scope: Scope) -> dict[str, str]:
+    query = (
+        "SELECT key, blob FROM files WHERE key > ?1 || '/' AND key < ?1 || '0' AND blob IS NOT NULL AND size"
+    )
+    return {unescape(key): blob for key, blob in session.index.rows(query, (scope.id,))}
+
+
+def stranded(session: Session) -> Iterator[Alert]:
+    """A worktree that held only copies of its project's files leaves nothing behind, and raises nothing."""
+    atlas = session.atlas
+    for scope in map(atlas.scopes.__getitem__, atlas.absent):
+        files = recorded_files(session, scope)
+        copies = session.index.rows(
+            f"SELECT key, blob FROM files WHERE blob IN ({','.join('?' * len(files))})", list(files.values())
+        )
+        safe = {blob for key, blob in copies if scope_of(key) not in atlas.absent}
+        if left := [key for key, blob in files.items() if blob not in safe]:
+            new = _new_place(session, scope, files)
+            message = (
+                f"is gone, with {len(left):,} memory file{'s' * (len(left) > 1)} that memsync still holds"
+            )
+            hint = (
+                f"memsync track {shlex.quote(new) if new else 'NEW-FOLDER'} --name {shlex.quote(scope.name)}"
+            )
+            yield Alert("moved", scope.root, message, hint)
+
+
+def _new_place(session: Session, scope: Scope, files: dict[str, str]) -> str | None:
+    """The one folder, beside the old or among the known workspaces, that holds one of its files unchanged."""
+    parent = os.path.dirname(scope.root)
+    folders = {other.root for other in session.atlas.scopes.values()}
+    with suppress(OSError):
+        folders.update(f"{parent}/{name}" for name in os.listdir(parent)[:_MOST_NEIGHBOURS])
+    samples = [(key.partition("/")[2], blob) for key, blob in files.items() if "/@" not in key][:5]
+    found = [folder for folder in folders if any(_holds(f"{folder}/{path}", blob) for path, blob in samples)]
+    return found[0] if len(found) == 1 else None
+
+
+def _holds(path: str, blob: str) -> bool:
+    reading = read(path)
+    if not isinstance(reading, Present):
+        return False
+    # Hashed here, because `status` does not load libgit2.
+    return sha1(b"blob %d\0%s" % (len(reading.content), reading.content)).hexdigest() == blob

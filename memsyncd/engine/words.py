@@ -1,0 +1,13 @@
+"""Prepares text for the word index, which would take a run of Chinese or Japanese for one word."""
+
+import re
+import unicodedata
+
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]")
+
+
+def searchable(text: str) -> str:
+    """Each such character becomes a word, and a query for several is a phrase."""
+    if text.isascii():
+        return text
+    return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())

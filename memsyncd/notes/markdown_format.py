@@ -1,0 +1,89 @@
+"""Markdown memory: plain, or with AIClaw's dated bullets."""
+
+import re
+
+from memsyncd.errors import Refused
+from memsyncd.notes import markdown, spacing
+from memsyncd.notes.document import DATED, NOTE_DEPTH, Document, Kind, gist
+from memsyncd.notes.format import Format, NewNote, text_only, without
+from memsyncd.notes.lines import Lines, Placed, Versions
+from memsyncd.notes.merge import Merge
+from memsyncd.notes.note import Note
+from memsyncd.notes.policy import Merged, Policy
+
+_BULLET = re.compile(r"^ {0,3}(?:([-*+])|(\d{1,8})([.)]))[ \t]", re.MULTILINE)
+_BARE_BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])?\s*(?:\(\d{4}-\d\d-\d\d\))?\s*")
+
+
+class Markdown(Format):
+    def __init__(self, *, dated: bool = False) -> None:
+        self._dated = dated
+
+    def _parse(self, content: bytes) -> Document:
+        return markdown.parse(text_only(content), dated=self._dated)
+
+    def notes(self, content: bytes) -> list[Note]:
+        document = self._parse(content)
+        notes: list[Note] = []
+        sections = {-1: ""}
+        for number, block in enumerate(document.blocks):
+            kind, start, end, depth, parent = block
+            text, section = document.text(block), sections[parent]
+            title = kind is Kind.HEADING and text.partition("\n")[0].strip("# \t")
+            sections[number] = f"{section} > {title}" if section and title else title or section
+            notes.append(Note(number, kind, text, gist(text), section, start + 1, end, depth, parent))
+        return notes
+
+    def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:
+        merge = Merge(self._parse(base), self._parse(ours), self._parse(theirs), policy)
+        return Merged(spacing.join(merge.lines(), merge.versions), tuple(merge.conflicts))
+
+    def add(self, content: bytes, note: NewNote) -> bytes:
+        document = self._parse(content)
+        items = [block for block in document.blocks if block.kind is Kind.ITEM and block.depth == NOTE_DEPTH]
+        in_list = bool(items) and all(
+            block.depth > NOTE_DEPTH for block in document.blocks if block.start > items[-1].start
+        )
+        text, gap = note.text, bool(document.blocks)
+        if self._dated or not note.is_block:
+            marker = self._marker(document.text(items[-1]) if items else "", in_list)
+            date = f"({note.time:%Y-%m-%d}) " if self._dated and not DATED.match(text) else ""
+            text = marker + date + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
+            if in_list:
+                gap = len(items) > 1 and not document.lines[items[-1].start - 1].strip()
+        last = document.lines[-1] if document.lines else b"\n"
+        lead = "\n" * ((last[-1:] not in b"\r\n") + (gap and bool(last.strip())))
+        result = content + (lead + text + "\n").encode().replace(b"\n", document.newline)
+        if len(self._parse(result).blocks) <= len(document.blocks):
+            raise Refused(
+                "the file ends inside a code block or comment that is never closed", "close it first"
+            )
+        return result
+
+    def _marker(self, last_item: str, in_list: bool) -> str:
+        found = None if self._dated else _BULLET.search(last_item)
+        if found and found[2] and in_list:
+            return f"{int(found[2]) + 1}{found[3]} "
+        return f"{(found and found[1]) or '-'} "
+
+    def reword(self, content: bytes, note: Note, text: str) -> bytes:
+        document = self._parse(content)
+        last = document.lines[note.last_line - 1]
+        new = text.encode().replace(b"\n", document.newline) + last[len(last.rstrip(b"\r\n")) :]
+        return b"".join(
+            [document.bom, *document.lines[: note.line - 1], new, *document.lines[note.last_line :]]
+        )
+
+    def remove(self, content: bytes, notes: list[Note]) -> bytes:
+        lines, gone = Lines(self._parse(content)), {note.number for note in notes}
+        kept = [Placed(lines.raw(n), -1, n, -1) for n in range(len(lines)) if lines.blocks[n] not in gone]
+        return spacing.join(kept, Versions(lines, lines, lines))
+
+    def erase(self, content: bytes, pattern: re.Pattern[bytes]) -> bytes:
+        """A line that is left with nothing but its bullet goes too."""
+        kept = []
+        for line in pattern.sub(b"\0", text_only(content)).splitlines(keepends=True):
+            rest = line.replace(b"\0", b"")
+            if rest == line or not _BARE_BULLET.fullmatch(rest):
+                kept.append(rest)
+        return without(b"".join(kept), pattern)

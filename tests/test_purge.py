@@ -1,0 +1,82 @@
+from itertools import count
+from pathlib import Path
+
+import pytest
+from machine import python_with, write
+from test_durability import KILL_AT
+from test_formats import entry, store
+
+pytestmark = pytest.mark.usefixtures("no_grace")
+SECRET = "zq9xkw7hunter2vv"
+
+
+def holders(machine, text=SECRET):
+    """Every file in the home folder whose raw bytes hold it, and the repository if an object does."""
+    files = [
+        path
+        for path in machine.home.rglob("*")
+        if path.is_file() and text.encode() in path.read_bytes().lower()
+    ]
+    in_git = text.encode() in machine.git("cat-file", "--batch-all-objects", "--batch").lower()
+    return files + [machine.repository] * in_git
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_purge_leaves_no_trace_and_changes_keep_their_ids(machine, running):
+    machine.record("- a\n")
+    machine.record(f"- a\n- {SECRET}\n")
+    machine.git("gc", "-q")
+    machine.record(f"- a\n- {SECRET}\n- The password is {SECRET.upper()} now\r\n")
+    machine.record(f"x\n§\n{SECRET}\n§\ny", hermes := machine.home / ".hermes/memories/MEMORY.md")
+    machine.record(
+        store(entry("k"), entry("s", content=SECRET)),
+        browso := machine.home / ".config/Browso/memory-store.json",
+    )
+    write(Path(machine.places.file("drafts/old.md")), f"draft {SECRET}")
+    ids = [change["id"] for change in machine.json("log")]
+    if running:
+        machine.start_daemon()
+    assert "work MEMORY.md: 2 versions, and the file itself" in machine.refused("purge", input=SECRET)
+    assert SECRET not in machine.ok("purge", "--yes", input=f"{SECRET}\n")
+    assert [change["id"] for change in machine.json("log")][-len(ids) :] == ids
+    assert holders(machine) == []
+    assert machine.read() == "- a\n- The password is  now\r\n"
+    assert (machine.read(hermes), machine.read(browso)) == ("x\n§\ny", store(entry("k")))
+    machine.git("fsck", "--strict")
+    write(machine.memory, "- later\n")
+    machine.ok("scan")
+    machine.wait_for("- later\n")
+
+
+def test_a_secret_alert_does_not_repeat_the_secret_and_its_command_purges_it(machine):
+    machine.record(f"- a\n- The staging password is {SECRET}\n")
+    (alert,) = machine.alerts()
+    assert alert["kind"] == "secret"
+    assert SECRET not in str(alert)
+    machine.ok("resolve", "--accept")
+    machine.fix(machine.alerts()[0])
+    assert holders(machine) == machine.alerts() == []
+
+
+def test_a_dry_run_and_a_short_text_change_nothing(machine):
+    machine.record(f"- {SECRET}\n")
+    machine.ok("purge", SECRET, "--dry-run")
+    assert "too much" in machine.refused("purge", "zq9", "--yes")
+    assert machine.versions() == [f"- {SECRET}\n"]
+
+
+@pytest.mark.parametrize("exchange", [True, False])
+def test_a_purge_killed_at_any_step_loses_no_other_history(machine, exchange):
+    first = machine.record("- keep\n")
+    for step in count(0, 3):
+        machine.record(f"- keep\n- {step}\n- {SECRET}\n")
+        ids = {change["id"] for change in machine.json("log")}
+        killed = python_with(KILL_AT.format(step=step, exchange=exchange))
+        result = machine.process("purge", SECRET, "--yes", command=killed)
+        assert ids <= {change["id"] for change in machine.json("log")}
+        assert machine.ok("show", machine.memory, "--at", first, "--raw") == "- keep\n"
+        machine.ok("purge", SECRET, "--yes")
+        assert holders(machine) == []
+        if result.returncode == 0:
+            break
+    machine.git("fsck", "--strict")

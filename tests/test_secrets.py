@@ -1,0 +1,55 @@
+import pytest
+
+from memsyncd.notes import secrets
+
+# Put together here, so that no scanner takes this file for a leak.
+NOISE = "q7Rk2Zp9Lm4Xv8Bn3Ty6Wc1Hd5Fg0JsAeUi"
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("key: {}", "sk-ant-" + "api03-" + NOISE),
+        ("OPENAI={}", "sk-" + "proj-" + NOISE),
+        ("use `{}`.", "sk-" + NOISE + NOISE[:13]),
+        ("- {}", "ghp" + "_" + NOISE + "x"),
+        ("- {}", "github" + "_pat_" + NOISE),
+        ("id {} here", "AKIA" + NOISE[:16].upper()),
+        ("aws_secret_access_key = {}", NOISE + "/9+Ab"),
+        ("{}", "xox" + "b-1234567890-" + NOISE),
+        (
+            "{}",
+            "-----BEGIN OPENSSH " + f"PRIVATE KEY-----\n{NOISE}\n{NOISE}\n-----END OPENSSH PRIVATE KEY-----",
+        ),
+        ("postgres://app:{}@db.example.com/x", "s3cr3tpw"),
+        ("The staging password is {}.", "hunter2"),
+        ("the password for the admin account is {} until May", "Tr0ub4dor&3"),
+        ("Wifi password: {}", "swordfish"),
+        ('{{"content": "DB_PASSWORD=\\"{}\\""}}', "correct-horse-battery"),
+        ("Authorization: Bearer {}", NOISE),
+    ],
+)
+def test_the_usual_kinds_are_caught(template, value):
+    content = "# Notes\r\n" + template.format(value) + "\n"
+    assert [(secret.value.decode(), secret.line) for secret in secrets.find(content.encode())] == [(value, 2)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password is stored in the vault.",
+        "A password is required.",
+        "The staging password is in 1Password",
+        "password: $DB_PASSWORD",
+        "PASSWORD=<your password>",
+        "password = os.environ['X']",
+        "postgres://user:password@localhost/db and https://example.com:8080/a@b",
+        "export ANTHROPIC_API_KEY=sk-ant-...",
+        "ghp_" + "x" * 36,
+        "The task-management-and-planning-framework-v2 key is documentation",
+        "Never commit a -----BEGIN RSA PRIVATE KEY----- block",
+        "token: src/auth/token_store_v2_helpers.py",
+    ],
+)
+def test_talk_of_secrets_is_not_one(text):
+    assert secrets.find(f"{text}\n".encode()) == []
