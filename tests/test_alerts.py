@@ -159,3 +159,9 @@ def test_an_alert_reaches_the_desktop_without_any_notes_text(machine):
     write(machine.memory, "- d\n")
     wait_until(lambda: heard.exists() and "wipe: '~/work/MEMORY.md'" in heard.read_text())
     assert "private" not in heard.read_text()
+
+
+def test_putting_a_wiped_file_back_by_hand_is_no_second_wipe(machine):
+    for text in ("- a\n- b\n- c\n", "- x\n- y\n- z\n", "- a\n- b\n- c\n"):
+        machine.record(text)
+    assert machine.alerts() == []

@@ -15,10 +15,10 @@ import os, signal
 import memsyncd.engine.swapping as swapping, memsyncd.disk.replace as replace
 swapping.GRACE, left = 0, [{step}]
 def fatal(call):
-    def wrapped(*arguments):
+    def wrapped(*arguments, **named):
         left[0] -= 1
         if left[0] < 0: os.kill(os.getpid(), signal.SIGKILL)
-        return call(*arguments)
+        return call(*arguments, **named)
     return wrapped
 replace.exchange = fatal(replace.exchange) if {exchange} else lambda *_: False
 for name in ("rename", "link", "unlink", "utime", "write"):

@@ -50,7 +50,7 @@ _HERMES = Trait(form="hermes", locked=True)
 _BROWSO = Trait(notice="Quit Browso first: while it runs, it overwrites this with its next change.")
 _LETTA = Trait(
     files=("**",),
-    history_only="Letta keeps it in a git repository of its own, and stops its memory tools after an outside edit",
+    history_only="Letta keeps it in its own git, and stops its memory tools after an outside edit",
 )
 _WINDSURF_RULES = (".windsurf/rules/**/*.md", ".devin/rules/**/*.md")
 _PERSONA = ("MEMORY.md", "AGENTS.md", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md")

@@ -28,8 +28,9 @@ class Detector:
         unasked = change.origin in (Origin.EXTERNAL, Origin.OFFLINE) and change.action != "first"
         for revision in revisions if unasked else ():
             self._find_returned(seq, revision)
-            if kind := self._loss(seq, revision):
-                self._add_loss(seq, change, revision, kind, recent)
+            lost = self._apart_from_a_repair(seq, revision)
+            if kind := self._loss(seq, lost):
+                self._add_loss(seq, change, lost, kind, recent)
         if self._value("SELECT 1 FROM missing"):
             # A note is back if it stands again in its scope, or has just moved to another.
             self._db.executemany(
@@ -40,6 +41,22 @@ class Detector:
                     for wording in revision.written
                 ],
             )
+
+    def _apart_from_a_repair(self, seq: int, revision: Revision) -> Revision:
+        """Whoever puts back notes from before a wipe means to remove what the wipe wrote in its place."""
+        query = "SELECT max(seq) FROM losses WHERE seq < ? AND file = ? AND kind = 'wipe'"
+        wipe = revision.removed and revision.written and self._value(query, seq, revision.file)
+        if not wipe:
+            return revision
+        held = "SELECT 1 FROM wordings WHERE print = ? AND died <= ? AND file = ?"
+        back = sum(
+            bool(self._value(held, wording.print, wipe, revision.file)) for wording in revision.written
+        )
+        if back * 2 <= len(revision.written):
+            return revision
+        query = "SELECT id FROM wordings WHERE born = ? AND file = ?"
+        its_own = {row[0] for row in self._db.execute(query, (wipe, revision.file))}
+        return revision._replace(removed=[pair for pair in revision.removed if pair[0] not in its_own])
 
     def _loss(self, seq: int, revision: Revision) -> str | None:
         gone, had = len(revision.removed), revision.notes_before

@@ -142,7 +142,7 @@ def _add(
             elif other not in _entries(document, session, path):
                 raise _taken(other["name"], other["path"])
         for listed in list(document.get("untracked", ())):
-            if (excluded := _place(places.expand(listed))) == path:
+            if _place(places.expand(listed)) == path:
                 document["untracked"].remove(listed)
             if not (name or include or local) and _is_part_of_a_scope(session, path):
                 return
