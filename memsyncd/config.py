@@ -17,12 +17,19 @@ _STRINGS = "a list of strings"
 _TYPES = {"a string": str, "true or false": bool, "a table": dict, "a list of tables": list, _STRINGS: list}
 _TOP = {
     "machine": "a string",
+    "remote": "a string",
     "untracked": _STRINGS,
     "environment": "a table",
     "track": "a list of tables",
     "agent": "a list of tables",
 }
-_TRACK = {"path": "a string", "name": "a string", "include": _STRINGS, "local": "true or false"}
+_TRACK = {
+    "path": "a string",
+    "name": "a string",
+    "include": _STRINGS,
+    "local": "true or false",
+    "sync_git_files": "true or false",
+}
 _AGENT = {"name": "a string", "homes": _STRINGS, "files": _STRINGS, "workspace_files": _STRINGS}
 
 
@@ -31,10 +38,12 @@ class Tracked(NamedTuple):
     name: str = ""
     include: tuple[str, ...] = ()
     local: bool = False
+    sync_git_files: bool = False
 
 
 class Config(NamedTuple):
     machine: str
+    remote: str
     tracked: tuple[Tracked, ...]
     untracked: tuple[str, ...]
     environment: Mapping[str, str]
@@ -66,6 +75,7 @@ def _config(settings: dict[str, Any], places: Places) -> Config:
     _check(environment, dict.fromkeys(environment, "a string"), "environment.")
     return Config(
         machine=_name(settings["machine"]) if "machine" in settings else os.uname().nodename.split(".")[0],
+        remote=settings.get("remote", ""),
         tracked=tuple(_tracked(entry, places) for entry in settings.get("track", ())),
         untracked=tuple(_path(path, places) for path in settings.get("untracked", ())),
         environment=environment,
@@ -100,7 +110,13 @@ def _tracked(entry: Any, places: Places) -> Tracked:
     _check(entry, _TRACK, "track.", required="path")
     name = _name(entry["name"]) if "name" in entry else ""
     include = tuple(map(check_pattern, entry.get("include", ())))
-    return Tracked(_path(entry["path"], places), name, include, entry.get("local", False))
+    return Tracked(
+        _path(entry["path"], places),
+        name,
+        include,
+        entry.get("local", False),
+        entry.get("sync_git_files", False),
+    )
 
 
 def _agent(entry: Any) -> Agent:

@@ -39,6 +39,8 @@ class Scope(NamedTuple):
     include: tuple[str, ...] = ()
     """Patterns that the user added for its first mount."""
     local: bool = False
+    identity: str = ""
+    """What makes it the same scope on another machine, unless that is its project's git remote."""
 
     @property
     def root(self) -> str:
@@ -70,6 +72,8 @@ class Alert(NamedTuple):
     id: str = ""
     changes: tuple[str, ...] = ()
     """The ids of the changes that caused it."""
+    files: tuple[str, ...] = ()
+    """The files that it is about, if `path` is their scope's folder."""
 
 
 def scope_of(key: str) -> str:

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -64,3 +65,19 @@ def watched(machine):
 def no_grace(monkeypatch):
     """For tests with no racing writer, in which the wait after each replace would only cost time."""
     monkeypatch.setattr("memsyncd.engine.swapping.GRACE", 0)
+
+
+@pytest.fixture
+def remote(tmp_path):
+    subprocess.run(["git", "init", "-q", "--bare", tmp_path / "remote.git"], check=True)
+    return tmp_path / "remote.git"
+
+
+@pytest.fixture
+def pair(new_machine, remote, no_grace):
+    """Two machines in sync, each with the notes a, b and c."""
+    laptop, desktop = new_machine("laptop").set_up(), new_machine("desktop").set_up()
+    laptop.record("- a\n- b\n- c\n")
+    for machine in (laptop, desktop):
+        machine.ok("sync", "--remote", remote, "--yes")
+    return laptop, desktop

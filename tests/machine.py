@@ -38,6 +38,17 @@ def python_with(prelude):
     return [sys.executable, "-c", f"{prelude}\nfrom memsyncd.cli.main import main\nmain()"]
 
 
+def sync(*machines):
+    """Each in turn and then each again, so that all have everything."""
+    for machine in (*machines, *machines[:-1]):
+        machine.ok("sync")
+
+
+def everything_in(repository):
+    command = ["git", "--git-dir", repository, "cat-file", "--batch-all-objects", "--batch"]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
 class Machine:
     def __init__(self, home):
         self.home = home

@@ -73,8 +73,11 @@ def _ask(session: Session, alert: Alert) -> None:
 @click.command(context_settings=options.TAKES_TEXT)
 @click.argument("text", required=False)
 @click.option("--alert", "alert_id", metavar="ALERT", help="The secret that this alert is about.")
+@click.option("--remote", is_flag=True, help="Rewrite the remote's history too.")
 @options.asks_then_writes
-def purge(text: str | None, alert_id: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+def purge(
+    text: str | None, alert_id: str | None, remote: bool, dry_run: bool, yes: bool, as_json: bool
+) -> None:
     """Erase a text from the files and from all history, for good. Changes keep their ids.
 
     Without TEXT it prompts or reads stdin, which keeps a secret out of your shell's history.
@@ -90,7 +93,8 @@ def purge(text: str | None, alert_id: str | None, dry_run: bool, yes: bool, as_j
     session = options.open_session()
     plan = engine.plan(session, engine.secret_of(session, alert_id) if alert_id else _text(text))
     lines = list(_plan_lines(session, plan))
-    found = bool(plan.versions or plan.drafts)
+    found = bool(plan.versions or plan.drafts or plan.mirrored or alert_id)
+    engine.check_reach(plan, remote)
     if found and not dry_run:
         if not yes:
             terminal.confirm(lines, "Erase it? This cannot be undone.")
@@ -106,7 +110,7 @@ def purge(text: str | None, alert_id: str | None, dry_run: bool, yes: bool, as_j
     elif not found:
         terminal.say("That text is in no file, version or draft.")
     else:
-        done = "Purged, with no undo. If it was a secret, change it: backups and transcripts may hold it."
+        done = "Purged, with no undo. If it was a secret, rotate it: backups and transcripts may hold it."
         terminal.say(*(lines if yes or dry_run else ()), "Dry run: nothing was changed." if dry_run else done)
 
 
@@ -122,6 +126,8 @@ def _plan_lines(session: Session, plan: "Plan") -> Iterator[str]:
     for key, versions in plan.versions.items():
         live = ", and the file itself" * (key in plan.live)
         yield f"  {render.title(session, key)}: {count(versions, 'version')}{live}"
+    if plan.published:
+        yield "  the remote, whose host may keep old objects; other machines will ask to be purged too"
     yield from (f"  the draft {safe(path)}" for path in plan.drafts)
     yield from (
         f"The damaged repository {safe(path)} may hold it too, and is deleted." for path in plan.old_copies

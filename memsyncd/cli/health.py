@@ -3,6 +3,8 @@
 import sys
 import time
 from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
 
 import click
 
@@ -12,8 +14,11 @@ from memsyncd.cli.terminal import count, paint, safe
 from memsyncd.engine.session import Session
 from memsyncd.engine.status import Status
 from memsyncd.engine.status import status as read_status
+from memsyncd.engine.sync.state import Standing
 from memsyncd.store import presence
 from memsyncd.store.presence import Pulse
+
+_LISTED = 10
 
 
 @click.command()
@@ -34,6 +39,8 @@ def status(as_json: bool) -> None:
                 "repository": session.places.repository,
                 "files": report.files,
                 "scopes": report.scopes,
+                "sync": report.sync
+                and {"remote": session.atlas.remote, "waiting": report.unsent, **standing_json(report.sync)},
                 "alerts": [alert._asdict() for alert in report.alerts],
                 "warnings": [warning._asdict() for warning in report.warnings],
             }
@@ -57,13 +64,51 @@ def _not_recording(daemon: Pulse | None) -> tuple[str, str] | None:
     return None if daemon.ready else ("the daemon is still on its first scan", "wait a moment")
 
 
+def _sync_summary(report: Status, standing: Standing) -> str:
+    failing = any(alert.kind == "sync-failing" for alert in report.alerts)
+    waiting = f"{count(report.unsent, 'change')} waiting" if report.unsent else "nothing waiting"
+    held = f", {count(len(standing.held), 'file')} held" if standing.held else ""
+    when = (
+        f"last worked {datetime.fromtimestamp(standing.worked):%Y-%m-%d %H:%M:%S}"
+        if standing.worked
+        else "never run"
+    )
+    return f"{'failing, ' * failing}{waiting}{held}; {when}"
+
+
+def standing_lines(session: Session, standing: Standing) -> Iterator[str]:
+    for label, listed in (("held", standing.held), ("not synced", standing.apart)):
+        for path, reason in listed[:_LISTED]:
+            yield safe(f"{label}: {session.places.shorten(path)}: {reason}")
+        if len(listed) > _LISTED:
+            yield f"{label}: {len(listed) - _LISTED:,} more, which memsync status --json lists"
+    if standing.elsewhere:
+        yield f"waiting for a place on this machine: {count(standing.elsewhere, 'published scope')}"
+
+
+def standing_json(standing: Standing) -> dict[str, Any]:
+    return {
+        "last_worked": standing.worked and datetime.fromtimestamp(standing.worked).astimezone().isoformat(),
+        "held": [left._asdict() for left in standing.held],
+        "not_synced": [left._asdict() for left in standing.apart],
+        "scopes_elsewhere": standing.elsewhere,
+    }
+
+
 def _status_lines(session: Session, report: Status) -> Iterator[str]:
     files = f"{count(report.files, 'file')} in {count(report.scopes, 'scope')}"
     if trouble := _not_recording(report.daemon):
         yield from (f"{paint('Stopped', 'red')}    {files}; {trouble[0]}", f"    {trouble[1]}")
     elif report.daemon:
-        word = paint("Failing  ", "red") if report.daemon.failures else paint("Recording", "green")
+        word = (
+            paint("Failing  ", "red")
+            if any(a.kind == "not-recording" for a in report.alerts)
+            else paint("Recording", "green")
+        )
         yield f"{word}  {files}, last scan {max(0, time.time() - report.daemon.scanned):.0f} s ago"
+    if report.sync:
+        yield f"Sync       {_sync_summary(report, report.sync)}"
+        yield from (f"  {line}" for line in standing_lines(session, report.sync))
     if not report.files:
         yield "Add a workspace or a file with: memsync track PATH"
     for alert in report.alerts:
@@ -97,6 +142,11 @@ def doctor(repair: bool, dry_run: bool, as_json: bool) -> None:
     findings += engine.examine(session)
     trouble = _not_recording(presence.pulse(session.places))
     findings.insert(0, engine.Finding("daemon", *(trouble or ("running",))))
+    if (report := read_status(session)).sync:
+        tested_by = "the service" if report.recording else "this shell"
+        findings.append(
+            engine.Finding("sync", f"{_sync_summary(report, report.sync)}; as tried by {tested_by}")
+        )
     healthy = not any(finding.hint for finding in findings)
     if as_json:
         terminal.emit(

@@ -31,6 +31,7 @@ _GROUPS = {
     },
     "Set up": {
         "init": ("setup", "Find memory, record it, start the service"),
+        "sync": ("sync", "Share memory between machines, through a git remote"),
         "track": ("setup", ""),
         "untrack": ("setup", ""),
         "doctor": ("health", ""),

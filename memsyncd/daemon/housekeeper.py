@@ -12,7 +12,7 @@ from memsyncd.engine.atlas import Atlas
 from memsyncd.engine.session import Session
 from memsyncd.places import Places
 from memsyncd.store import upkeep
-from memsyncd.store.lock import Contended
+from memsyncd.store.lock import Contended, locked
 
 _PAUSE = 0.01
 _ANNOUNCE_SECONDS = 2
@@ -68,9 +68,12 @@ class Housekeeper(threading.Thread):
         self._session.index.close()
 
     def _pack(self) -> bool:
+        places, packed = self._session.places, False
         with self._failures.guard("packing"), suppress(Contended):
-            if upkeep.needs_packing(self._session.places.repository):
-                upkeep.pack(self._session.places.repository)
+            if packed := upkeep.needs_packing(places.repository):
+                upkeep.pack(places.repository)
                 log.info("packed the repository")
-                return True
-        return False
+            if upkeep.needs_packing(places.file("shared.git")):
+                with locked(places.file("sync.lock"), 0):
+                    upkeep.pack(places.file("shared.git"))
+        return packed

@@ -10,8 +10,10 @@ from contextlib import suppress
 from memsyncd.daemon.failures import Failures, log
 from memsyncd.daemon.housekeeper import Housekeeper
 from memsyncd.daemon.interest import Interest
+from memsyncd.daemon.syncer import Syncer
 from memsyncd.daemon.watcher import LOST, Event, Watcher
 from memsyncd.disk import durable
+from memsyncd.disk.read import stamp_of
 from memsyncd.engine import scan, swapping
 from memsyncd.engine.record import Recorder
 from memsyncd.engine.session import Session
@@ -40,6 +42,8 @@ class Daemon:
         self._watcher = Watcher()
         self._failures = Failures()
         self._housekeeper = Housekeeper(places, self._failures, self._housekeeping_done)
+        self._syncer = Syncer(places, self._failures, lambda: self._housekeeping_done(False))
+        self._settings: object = None
         self._systemd = os.environ.pop("NOTIFY_SOCKET", None)
         self._pulse = Pulse(os.getpid())
         self._tip = ""
@@ -58,6 +62,7 @@ class Daemon:
         self._pulse = self._pulse._replace(ready=True)
         self._beat("READY=1")
         log.info("started; files watched: %d", len(self._recorder.found.files))
+        self._syncer.start()
         self._housekeeper.start()
         self._housekeeper.poke()
         while not self._stopping and self._presence.is_intact():
@@ -140,6 +145,7 @@ class Daemon:
             self._survey_soon()
         if self._recorder.tip != self._tip:
             self._tip = self._recorder.tip
+            self._syncer.poke()
             self._housekeeper.poke()
 
     def _publish(self) -> None:
@@ -149,6 +155,13 @@ class Daemon:
             if self._pulse.scanned and durable.load(path) != atlas:
                 durable.save(path, atlas, durable=False)
                 self._housekeeper.poke()
+        settings = (
+            atlas,
+            *map(stamp_of, (self._session.places.config, self._session.places.file("accepted.json"))),
+        )
+        if settings != self._settings:
+            self._settings = settings
+            self._syncer.poke()
         self._beat()
 
     def _beat_if_due(self) -> None:

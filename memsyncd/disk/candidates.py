@@ -30,6 +30,7 @@ class Candidate(NamedTuple):
     include: tuple[str, ...] = ()
     local: bool = False
     named_by_user: bool = False
+    identity: str = ""
 
     @property
     def place(self) -> tuple[str, tuple[str, ...]]:
@@ -64,14 +65,16 @@ class Search:
         for agent in self._config.agents:
             home = self._home(agent)
             if home and agent.files:
-                yield Candidate(agent.name, (Mount("", home, agent.name),))
+                yield Candidate(agent.name, (Mount("", home, agent.name),), identity=f"agent {agent.name}")
             self._listed[agent.name] = self._workspaces_of(agent, home) if home else {}
         for folder, name in openclaw.workspaces(
             self._places.home, self._environment, self._names_in, self._roster
         ):
             self.triggers.add(folder)
             if os.path.isdir(folder):
-                yield Candidate(name, (Mount("", os.path.realpath(folder), "openclaw"),))
+                yield Candidate(
+                    name, (Mount("", os.path.realpath(folder), "openclaw"),), identity=f"agent {name}"
+                )
         for folder in sorted({folder for listed in self._listed.values() for folder in listed}):
             yield self._workspace(folder)
         yield from (self._tracked(entry, known_folders) for entry in self._config.tracked)

@@ -38,11 +38,11 @@ class AllowList:
         fixed, still_nested = _after(self.fixed, name), _after(self.nested if nested else frozenset(), name)
         return _shared(fixed, still_nested, _after(self.excluded, name)) if fixed or still_nested else None
 
-    def allows(self, relative_path: str) -> bool:
+    def allows(self, relative_path: str, *, nested: bool = True) -> bool:
         *folders, name = relative_path.split("/")
         here: AllowList | None = self
         for folder in folders:
-            here = here and here.enter(folder, nested=True)
+            here = here and here.enter(folder, nested=nested)
         return bool(here and here.takes(name))
 
 

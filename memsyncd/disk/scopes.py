@@ -34,7 +34,8 @@ def _merged(candidates: Iterator[Candidate]) -> dict[tuple[str, tuple[str, ...]]
     for candidate in candidates:
         first = found.setdefault(candidate.place, candidate)
         name = candidate.name if candidate.named_by_user else first.name
-        found[candidate.place] = candidate._replace(name=name, mounts=first.mounts)
+        identity = f"name {name}" if candidate.named_by_user else first.identity
+        found[candidate.place] = candidate._replace(name=name, mounts=first.mounts, identity=identity)
     return found
 
 
@@ -57,7 +58,9 @@ def _identify(
         name = candidate.name if candidate.named_by_user else old.name if old else scope_id
         taken.update((scope_id.casefold(), name.casefold()))
         mount = _noting_disk(candidate.mounts[0], old)
-        scopes[scope_id] = Scope(scope_id, name, (mount,), candidate.include, candidate.local)
+        scopes[scope_id] = Scope(
+            scope_id, name, (mount,), candidate.include, candidate.local, candidate.identity
+        )
     return scopes
 
 

@@ -99,7 +99,15 @@ class Surveyor:
         untracked = (*config.untracked, *(os.path.realpath(p) for p in config.untracked if os.path.isdir(p)))
         named = {os.path.realpath(entry.path) for entry in config.tracked}
         survey = Survey(scopes.resolve(search, known), untracked, named)
-        survey.triggers, survey.unreadable_lists = search.triggers | {self._places.config}, search.unreadable
+        survey.triggers, survey.unreadable_lists = (
+            search.triggers
+            | {
+                self._places.config,
+                os.path.realpath(self._places.config),
+                self._places.file("accepted.json"),
+            },
+            search.unreadable,
+        )
         rules = link_rules(self._places, config)
         roots = {m.folder for s in survey.scopes.values() for m in s.mounts if m.layout != SINGLE}
         self._walker.begin()

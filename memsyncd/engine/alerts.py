@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from memsyncd.disk import durable
 from memsyncd.engine import history
 from memsyncd.engine.session import Session
+from memsyncd.engine.sync import state
 from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.model import Alert, scope_of
 from memsyncd.notes.document import gist
@@ -47,11 +48,26 @@ def gather(session: Session) -> Alerts:
         hint = f"stop the service, and put {repository} back from a backup"
         found.append(Alert("history-lost", repository, message, hint, alert_id(message)))
     if daemon := presence.pulse(session.places):
-        found += [Alert("not-recording", repository, message, hint) for message, hint in daemon.failures]
+        for message, hint in daemon.failures:
+            found.append(
+                Alert(
+                    "sync-failing" if message.startswith("sync ") else "not-recording",
+                    repository,
+                    message,
+                    hint,
+                )
+            )
+    failure = atlas.remote and state.load_standing(session.places).failure
+    if failure and all(alert.kind != "sync-failing" for alert in found):
+        found.append(Alert("sync-failing", repository, f"sync fails: {failure[0]}", failure[1]))
+    for erased in state.load_erased(session.places):
+        message = "a text that was purged from the remote is still stored here; it is not sent again"
+        found.append(Alert("secret", repository, message, f"memsync purge --alert {erased}", erased))
     try:
         found += [
             *losses(session),
             *returns(session),
+            *_conflicts(session),
             *_secrets(session),
             *_malformed(session),
             *_moved(session),
@@ -111,6 +127,7 @@ def losses(session: Session) -> Iterator[Alert]:
             f"memsync revert {ids} --removed-only",
             alert_id(event[:32], kind, key * (kind != "wipe")),
             changes,
+            tuple(session.atlas.path_of(row[0]) for row in files),
         )
 
 
@@ -141,6 +158,23 @@ def returns(session: Session) -> Iterator[Alert]:
             )
             hint = f"{revert} --note {shlex.quote(_typable(text))}"
             yield Alert("returned", path, message, hint, alert_id(change, key, text), (change,))
+
+
+def _conflicts(session: Session) -> Iterator[Alert]:
+    rows = session.index.rows(
+        "SELECT key, c.id, new.text, old.text, was.machine FROM changes c INDEXED BY conflicts"
+        " CROSS JOIN wordings new ON new.born = c.seq JOIN wordings old ON old.id = new.previous"
+        " JOIN changes was ON was.seq = old.born JOIN files f ON f.id = new.file"
+        " WHERE c.action = 'conflict' AND new.died IS NULL AND old.previous IS NOT NULL"
+    )
+    for key, change, kept, other, machine in _live(session, rows):
+        message = (
+            f"was reworded on two machines: {_named([kept])} stands, and {machine} had {_named([other])}"
+        )
+        hint = f"memsync revert {history.short_id(session, change)} --note {shlex.quote(_typable(kept))}"
+        yield Alert(
+            "conflict", session.atlas.path_of(key), message, hint, alert_id(change, key, kept), (change,)
+        )
 
 
 def _typable(text: str) -> str:

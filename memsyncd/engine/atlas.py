@@ -26,6 +26,8 @@ class Atlas(NamedTuple):
     files: int
     filled_scopes: int
     troubles: tuple[Alert, ...]
+    remote: str
+    """Without its credentials."""
 
     def dump(self) -> bytes:
         scopes = [scope_to_json(scope) for scope in self.scopes.values()]
@@ -34,7 +36,7 @@ class Atlas(NamedTuple):
     @classmethod
     def load(cls, places: Places) -> "Atlas | None":
         try:
-            listed, retired, absent, links, owners, files, filled, troubles = json.loads(
+            listed, retired, absent, links, owners, files, filled, troubles, remote = json.loads(
                 durable.load(places.file("atlas.json")) or b""
             )
             scopes = {scope.id: scope for scope in map(scope_from_json, listed)}
@@ -46,7 +48,8 @@ class Atlas(NamedTuple):
                 owners,
                 files,
                 filled,
-                tuple(Alert(*t) for t in troubles),
+                tuple(Alert(*t[:4]) for t in troubles),
+                remote,
             )
         except (ValueError, TypeError, KeyError):
             return None

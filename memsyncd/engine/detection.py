@@ -69,9 +69,9 @@ class Detector:
 
     def _is_stale(self, seq: int, revision: Revision) -> bool:
         """Whether the writer began from an earlier version: all that happened since then is undone."""
-        if not revision.written:
-            return False
         file = revision.file
+        if not revision.written and len(revision.removed) == 1:
+            return False
         start = self._value(
             "SELECT min(born) FROM wordings WHERE died = ? AND file = ? AND removed", seq, file
         )

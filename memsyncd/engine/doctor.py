@@ -13,8 +13,9 @@ from memsyncd.engine.atlas import locate
 from memsyncd.engine.scan import scan
 from memsyncd.engine.session import Session
 from memsyncd.engine.status import status
+from memsyncd.engine.sync import run
 from memsyncd.errors import Damaged, MemsyncError
-from memsyncd.store import index, rewrite, upkeep
+from memsyncd.store import index, presence, rewrite, upkeep
 from memsyncd.store.journal import surviving_commits
 from memsyncd.store.layout import MAIN
 from memsyncd.store.lock import locked
@@ -38,6 +39,8 @@ class Repair(NamedTuple):
 
 def examine(session: Session) -> Iterator[Finding]:
     places = session.places
+    if session.atlas.remote:
+        yield from _try_remote(session)
     report = status(session)
     for alert in report.alerts:
         yield Finding(alert.kind, f"{places.shorten(alert.path)}: {alert.message}", alert.hint)
@@ -56,6 +59,15 @@ def examine(session: Session) -> Iterator[Finding]:
     yield Finding(
         "git settings", "recording needs no git identity, signing key or SSH agent, and runs no hook"
     )
+
+
+def _try_remote(session: Session) -> Iterator[Finding]:
+    """The daemon tries it all the time in its own environment, and its failures are among the alerts."""
+    if not presence.pulse(session.places):
+        try:
+            run.has_news(session)
+        except MemsyncError as error:
+            yield Finding("remote", error.message, error.hint)
 
 
 def _repository(session: Session) -> Finding:

@@ -71,7 +71,7 @@ def files_at(session: Session, argument: str | None) -> Files:
 
 
 def logged(row: Sequence[Any]) -> Logged:
-    seq, change_id, time, zone, machine, origin, scope, action, undoes = row
+    seq, change_id, time, zone, machine, origin, scope, action, undoes, _ = row
     when = datetime.fromtimestamp(time, timezone(timedelta(seconds=zone)))
     return Logged(seq, Change(change_id, when, machine, Origin(origin), scope, action, tuple(undoes.split())))
 
@@ -130,6 +130,12 @@ def find(session: Session, prefix: str) -> Logged:
     return found[0]
 
 
+def parts_of(session: Session, prefix: str) -> list[Logged]:
+    """The files of a change from another machine may have arrived at different times."""
+    rows = session.index.rows("SELECT * FROM changes WHERE id = ?", (find(session, prefix).change.id,))
+    return list(map(logged, rows))
+
+
 def short_id(session: Session, change_id: str) -> str:
     """Long enough to be unique, with room for the changes still to come."""
     query = (
@@ -147,7 +153,7 @@ def short_id_at(session: Session, seq: int) -> str:
 
 
 def seq_at(session: Session, moment: datetime) -> int:
-    query = "SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1"
+    query = "SELECT seq FROM changes WHERE arrived <= ? ORDER BY arrived DESC, seq DESC LIMIT 1"
     return int(session.index.value(query, (moment.timestamp(),)) or 0)
 
 

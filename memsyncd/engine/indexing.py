@@ -123,7 +123,10 @@ class Indexer:
         for key in layout.purged_in(commit.message):
             edits.append(Edit(key, blob := self._objects.lookup(commit.tree, key), blob))
         if edits and (change := layout.change_in(commit.message, commit.time)):
-            self._add_change(change, list({edit.key: edit for edit in reversed(edits)}.values())[::-1])
+            arrived = int(dict(layout.trailers(commit.message)).get("Received", change.time.timestamp()))
+            self._add_change(
+                change, arrived, list({edit.key: edit for edit in reversed(edits)}.values())[::-1]
+            )
         self._meta["tip"] = commit.id
         if damaged != [""] or self._objects.has(commit.tree):
             self._meta["tree"] = commit.tree
@@ -136,19 +139,22 @@ class Indexer:
             edit._replace(before=known.get(edit.key)) for edit in files if known.get(edit.key) != edit.after
         ]
 
-    def _add_change(self, change: Change, edits: list[Edit]) -> None:
+    def _add_change(self, change: Change, arrived: int, edits: list[Edit]) -> None:
         zone, time = change.time.utcoffset(), int(change.time.timestamp())
         row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
         seq = (
-            self._db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+            self._db.execute(
+                "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, arrived)
+            ).lastrowid
+            or 0
         )
         revisions = (self._add_edit(seq, edit) for edit in edits)
         if change.action == "first" and not self._db.execute("SELECT 1 FROM missing").fetchone():
             deque(revisions, maxlen=0)
             return
         listed = list(revisions)
-        query = "SELECT seq FROM changes WHERE time >= ? ORDER BY time LIMIT 1"
-        recent = min(seq, self._db.execute(query, (time - MOVE_SECONDS,)).fetchone()[0])
+        query = "SELECT seq FROM changes WHERE arrived >= ? ORDER BY arrived LIMIT 1"
+        recent = min(seq, self._db.execute(query, (arrived - MOVE_SECONDS,)).fetchone()[0])
         for revision in listed:
             self._lineage.connect(revision, recent)
         self._detector.examine(seq, change, listed, recent)

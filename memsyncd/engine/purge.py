@@ -1,30 +1,31 @@
 """Erases a text from the memory files and from all that memsync has stored."""
 
-import json
 import os
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from contextlib import nullcontext, suppress
 from glob import escape, glob
 from typing import NamedTuple
 
 from memsyncd.disk import durable
 from memsyncd.engine import alerts, limits, swapping
+from memsyncd.engine.erasing import eraser, pattern_for
 from memsyncd.engine.session import Session
-from memsyncd.engine.traits import format_of
+from memsyncd.engine.sync import erasure, run, state
 from memsyncd.engine.write import Draft, key_for, write
 from memsyncd.errors import Damaged, Refused
 from memsyncd.notes import secrets
-from memsyncd.notes.format import Malformed, without
+from memsyncd.notes.format import without
 from memsyncd.store import index, rewrite
 from memsyncd.store.layout import MAIN, unescape
 from memsyncd.store.lock import locked
-
-_SHORTEST = 4
+from memsyncd.store.mirror import Mirror
+from memsyncd.store.remote import SyncFailed
 
 
 class Plan(NamedTuple):
+    text: bytes
     pattern: re.Pattern[bytes]
     live: list[str]
     """The keys of the files that hold it now."""
@@ -35,37 +36,16 @@ class Plan(NamedTuple):
     """Repositories that a repair set aside. They cannot be rewritten, so they are deleted."""
     names: list[str]
     """Paths that hold it, and stay."""
-
-
-def pattern_for(text: bytes) -> re.Pattern[bytes]:
-    """Whatever its letter case, however it is wrapped, and also as JSON or UTF-16 has it."""
-    said = text.decode(errors="surrogateescape").strip()
-    if len(said.encode(errors="surrogateescape")) < _SHORTEST:
-        raise Refused(
-            f"a text of under {_SHORTEST} characters would be erased from too much else", "give more of it"
-        )
-
-    def spellings(character: str) -> bytes:
-        forms = {
-            f for c in (character, character.lower(), character.upper()) for f in (c, json.dumps(c)[1:-1])
-        }
-        encoded = sorted(
-            {re.escape(f.encode(errors="surrogateescape")) for f in forms}, key=len, reverse=True
-        )
-        return (
-            re.escape(character.encode())
-            if character.isascii() and character not in '"\\'
-            else b"(?:%s)" % b"|".join(encoded)
-        )
-
-    words = (b"".join(map(spellings, word)) for word in said.split())
-    wide = re.escape(said.encode("utf-16-le", "surrogatepass"))
-    return re.compile(rb"(?:\s|\\[nrt])+".join(words) + b"|" + wide, re.IGNORECASE)
+    published: bool
+    mirrored: bool
+    """The copy of the published history holds it, on the branch or not."""
 
 
 def secret_of(session: Session, alert_prefix: str) -> bytes:
     found = alerts.gather(session)
     alert = alerts.pick([each for each in found.open + found.accepted if each.kind == "secret"], alert_prefix)
+    if text := state.load_erased(session.places).get(alert.id):
+        return text
     key = key_for(session, alert.path)
     for secret in secrets.find(limits.current(alert.path) or b""):
         if alerts.secret_id(key, secret.value) == alert.id:
@@ -92,8 +72,30 @@ def plan(session: Session, text: bytes) -> Plan:
     ]
     names = [path for path in map(session.atlas.path_of, keys) if pattern.search(os.fsencode(path))]
     return Plan(
-        pattern, live, versions, drafts, glob(f"{escape(session.places.repository)}.damaged-*"), names
+        text.strip(),
+        pattern,
+        live,
+        versions,
+        drafts,
+        glob(f"{escape(session.places.repository)}.damaged-*"),
+        names,
+        *_published(session, pattern),
     )
+
+
+def _published(session: Session, pattern: re.Pattern[bytes]) -> tuple[bool, bool]:
+    url, path = session.config.remote, session.places.file("shared.git")
+    if not url:
+        return False, os.path.isdir(path) and erasure.is_in(Mirror(path, ""), pattern)
+    with run.open_mirror(session, url) as mirror:
+        try:
+            run.advance(session, mirror)
+        except SyncFailed:
+            mirrored = erasure.is_in(mirror, pattern)
+            return mirrored and not any(
+                map(pattern.search, state.load_erased(session.places).values())
+            ), mirrored
+        return bool(erasure.places_of(mirror, pattern)), erasure.is_in(mirror, pattern)
 
 
 def _is_live(session: Session, key: str, pattern: re.Pattern[bytes]) -> bool:
@@ -103,20 +105,37 @@ def _is_live(session: Session, key: str, pattern: re.Pattern[bytes]) -> bool:
     return False
 
 
-def eraser(session: Session, pattern: re.Pattern[bytes]) -> Callable[[str, bytes], bytes]:
-    scopes = session.atlas.scopes
-
-    def erase(key: str, content: bytes) -> bytes:
-        if "/" not in key or not pattern.search(content):
-            return content
-        with suppress(Malformed):
-            content = format_of(scopes, key).erase(content, pattern)
-        return without(content, pattern)
-
-    return erase
+def check_reach(what: Plan, remote: bool) -> None:
+    if what.published and not remote:
+        message = "that text has been published, and a purge here alone would leave it on the remote"
+        raise Refused(message, "add --remote, to rewrite the remote's history too")
 
 
 def purge(session: Session, what: Plan) -> None:
+    """Holds sync off throughout, or the text could go out again before it has left the files."""
+    places, url = session.places, session.config.remote
+    with run.open_mirror(session, url) if url else nullcontext() as mirror:
+        if mirror and what.published:
+            run.advance(session, mirror)
+            # Noted first, so that the text stays unsent even if this purge is cut off after the push.
+            state.save_erased(
+                places, state.load_erased(places) | {alerts.alert_id(str(time.time())): what.text}
+            )
+            erasure.purge_remote(session, mirror, what.pattern, url)
+        _purge_here(session, what)
+        if what.mirrored:
+            shutil.rmtree(places.file("shared.git"))
+        for leftover in glob(f"{escape(places.data)}/preview-*") + glob(
+            f"{escape(places.data)}/shared.git.new"
+        ):
+            shutil.rmtree(leftover, ignore_errors=True)
+        if erased := state.load_erased(places):
+            state.save_erased(
+                places, {key: text for key, text in erased.items() if not what.pattern.search(text)}
+            )
+
+
+def _purge_here(session: Session, what: Plan) -> None:
     """The files go first, so that after an interruption the same command finishes the work."""
     places, erase = session.places, eraser(session, what.pattern)
 

@@ -14,6 +14,7 @@ from memsyncd.engine.session import Session
 from memsyncd.errors import Damaged
 from memsyncd.model import Alert, Change, Origin, scope_of
 from memsyncd.store.journal import Entry, Journal
+from memsyncd.store.layout import without_credentials
 from memsyncd.store.objects import blob_id
 from memsyncd.store.project_git import project_of
 
@@ -229,4 +230,5 @@ class Recorder:
             files=len(keys),
             filled_scopes=len(set(map(scope_of, keys))),
             troubles=(*troubles, *extra),
+            remote=without_credentials(self.session.config.remote),
         )

@@ -36,7 +36,9 @@ class Reverted(NamedTuple):
 
 def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reverted:
     files = history.files_at(session, request.path)
-    undone = sorted({history.find(session, prefix) for prefix in request.changes}, reverse=True)
+    undone = sorted(
+        {part for prefix in request.changes for part in history.parts_of(session, prefix)}, reverse=True
+    )
     wording = None
     if request.note is not None:
         wording, seq = _pick(session, request.note, files, undone)

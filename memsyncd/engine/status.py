@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from memsyncd.engine import alerts
 from memsyncd.engine.session import Session
+from memsyncd.engine.sync import state
+from memsyncd.engine.sync.state import Standing
 from memsyncd.model import Alert
 from memsyncd.store import presence
 from memsyncd.store.presence import Pulse
@@ -15,6 +17,8 @@ class Status(NamedTuple):
     scopes: int
     alerts: list[Alert]
     warnings: list[Alert]
+    sync: Standing | None
+    unsent: int
 
     @property
     def recording(self) -> bool:
@@ -23,6 +27,16 @@ class Status(NamedTuple):
 
 def status(session: Session) -> Status:
     found, atlas = alerts.gather(session), session.atlas
+    sync = (state.load_standing(session.places), _unsent(session)) if atlas.remote else (None, 0)
     return Status(
-        presence.pulse(session.places), atlas.files, atlas.filled_scopes, found.open, found.warnings
+        presence.pulse(session.places), atlas.files, atlas.filled_scopes, found.open, found.warnings, *sync
     )
+
+
+def _unsent(session: Session) -> int:
+    """The changes that sync has not yet looked at."""
+    after = "coalesce((SELECT min(seq) FROM changes WHERE id = ?), 0)"
+    query = f"SELECT count(*) FROM changes WHERE seq > {after} AND scope = ? AND origin != 'sync'"
+    scopes, links = session.atlas.scopes, state.load_links(session.places)
+    active = (s for s in links if s in scopes and not scopes[s].local and s not in session.atlas.retired)
+    return sum(session.index.value(query, (links[scope].upto, scope)) for scope in active)

@@ -38,19 +38,19 @@ def swap(
     session: "Session",
     journal: Journal,
     files: Sequence[Replacement],
-    changes: Sequence[Change],
+    entries: Sequence[Entry],
     round: int = 0,
 ) -> None:
-    """Replaces the files and commits `changes`, one for each scope."""
+    """Replaces the files and commits `entries`, which end in what the files then hold."""
     # Memory that is carried to a scope's new folder was never deleted from there.
-    carried = changes[0].action == "track"
+    carried = entries[0].change.action == "track"
     record_as_found(session, journal, {f.key: f.before for f in files if f.before is not None or not carried})
-    store = journal.objects.write_blob
+    files, store = [file for file in files if file.before != file.after], journal.objects.write_blob
     steps = [
         Step(key, Swap.of(real), *(None if content is None else store(content) for content in contents))
         for key, real, *contents in files
     ]
-    intent = Intent(intents.new_path(_folder(session)), journal.tip, tuple(changes), tuple(steps), round)
+    intent = Intent(intents.new_path(_folder(session)), journal.tip, tuple(entries), tuple(steps), round)
     intent.save(durable_now=False)  # So that staged files are cleaned up, however far we get.
     try:
         for number, file in enumerate(files):
@@ -95,13 +95,26 @@ def _commit(journal: Journal, intent: Intent) -> None:
             done.append(step)
         else:
             step.swap.abandon()
+    durable.sync_paths(_folders(done))
+    failed = {step.key for step in intent.steps} - {step.key for step in done}
+    entries, held = [], dict[str, str | None]()
+    for change, edits in intent.entries:
+        real = {
+            k: blob
+            for k, blob in edits.items()
+            if k not in failed and blob != held.get(k, journal.blob_of(k))
+        }
+        held |= real
+        entries += [Entry(change, real)] * bool(real)
+    journal.append(entries)
     if not done:
         durable.remove(intent.path)
-        return
-    durable.sync_paths(_folders(done))
-    done = [step for step in done if step.result != journal.blob_of(step.key)]
-    edits = [{s.key: s.result for s in done if scope_of(s.key) == change.scope} for change in intent.changes]
-    journal.append([Entry(change, each) for change, each in zip(intent.changes, edits, strict=True) if each])
+
+
+def entries_for(changes: Sequence[Change], files: Sequence[Replacement]) -> list[Entry]:
+    """For a write that is one change to each scope."""
+    blobs = {file.key: None if file.after is None else blob_id(file.after) for file in files}
+    return [Entry(c, {key: blob for key, blob in blobs.items() if scope_of(key) == c.scope}) for c in changes]
 
 
 def recover(session: "Session", journal: Journal) -> None:
@@ -154,9 +167,8 @@ def _bring_in(
         merged = displaced
     if merged != now:
         change = session.new_change(scope_of(step.key), Origin.EXTERNAL)
-        swap(
-            session, journal, [Replacement(step.key, step.swap.path, now, merged)], [change], intent.round + 1
-        )
+        files = [Replacement(step.key, step.swap.path, now, merged)]
+        swap(session, journal, files, entries_for([change], files), intent.round + 1)
 
 
 def unsettled(session: "Session") -> bool:

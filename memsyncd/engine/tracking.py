@@ -70,6 +70,14 @@ def initialise(session: Session, machine: str | None, *, dry_run: bool) -> None:
                 )
 
 
+def set_remote(session: Session, url: str | None, *, dry_run: bool) -> None:
+    with editing(session, dry_run) as document:
+        if url:
+            document["remote"] = url
+        else:
+            del document["remote"]
+
+
 def _name(name: str) -> str:
     if not config.NAME.fullmatch(name):
         raise Refused(f'"{name}" cannot be a name', config.NAME_RULE)

@@ -70,10 +70,10 @@ class Draft(ExitStack):
         self._files: dict[str, Replacement] = {}
 
     def __getitem__(self, key: str) -> bytes | None:
-        return self._file(key).after
+        return self.replacement(key).after
 
     def __setitem__(self, key: str, content: bytes | None) -> None:
-        file = self._file(key)
+        file = self.replacement(key)
         if content and len(content) > MAX_FILE_SIZE:
             raise Refused(
                 f"{file.real} would pass the limit of {MAX_FILE_SIZE >> 20} MiB", "shorten it first"
@@ -83,13 +83,13 @@ class Draft(ExitStack):
         self._files[file.real] = file._replace(after=content)
 
     def is_same(self, key: str, other: str) -> bool:
-        return self._file(key).real == self._file(other).real
+        return self.replacement(key).real == self.replacement(other).real
 
     def changed(self) -> list[Replacement]:
         return [file for file in self._files.values() if file.before != file.after]
 
     def check_writable(self, key: str) -> None:
-        file, shown = self._file(key), self._session.places.shorten(self._file(key).real)
+        file, shown = self.replacement(key), self._session.places.shorten(self.replacement(key).real)
         if why := traits_of(self._session.atlas.scopes, file.key)[1].history_only:
             hint = "change it in that agent; memsync show --at prints an old version"
             raise Refused(f"memsync only keeps the history of {shown}: {why}", hint)
@@ -104,7 +104,7 @@ class Draft(ExitStack):
         if file.before is not None and not os.access(file.real, os.W_OK):
             raise Refused(f"{shown} is read-only", "make it writable with chmod u+w")
 
-    def _file(self, key: str) -> Replacement:
+    def replacement(self, key: str) -> Replacement:
         atlas, shorten = self._session.atlas, self._session.places.shorten
         path = atlas.path_of(key)
         real = self._rules.follow(path)
@@ -179,7 +179,7 @@ def _attempt(
         ]
         if changes:
             journal.append((), [session.atlas.scopes[scope] for scope in touched])
-            swapping.swap(session, journal, files, changes)
+            swapping.swap(session, journal, files, swapping.entries_for(changes, files))
     return Outcome(tuple(changes), tuple(files))
 
 

@@ -10,17 +10,18 @@ from typing import Any
 from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE changes (
     seq INTEGER PRIMARY KEY, id TEXT, time INTEGER, zone INTEGER,
-    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT
+    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT, arrived INTEGER
 );
+CREATE INDEX conflicts ON changes (seq) WHERE action = 'conflict';
 CREATE INDEX changes_by_id ON changes (id);
-CREATE INDEX changes_by_time ON changes (time);
+CREATE INDEX changes_by_arrival ON changes (arrived);
 CREATE TABLE files (
     id INTEGER PRIMARY KEY, key TEXT UNIQUE, blob TEXT, size INTEGER DEFAULT 0, notes INTEGER DEFAULT 0,
     day TEXT, fault TEXT, near_limit INTEGER DEFAULT 0

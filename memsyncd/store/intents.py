@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from memsyncd.disk import durable
 from memsyncd.disk.replace import Swap
 from memsyncd.model import Change, Origin
+from memsyncd.store.journal import Entry
 
 
 class Step(NamedTuple):
@@ -23,18 +24,14 @@ class Intent(NamedTuple):
     path: str
     parent: str
     """While this is still the journal's tip, the write has not been committed."""
-    changes: tuple[Change, ...]
+    entries: tuple[Entry, ...]
     steps: tuple[Step, ...]
     round: int = 0
     """How many races with another writer came before this write."""
 
     def save(self, *, durable_now: bool) -> None:
-        changes = [change._replace(time=change.time.isoformat()) for change in self.changes]  # type: ignore[arg-type]
-        durable.save(
-            self.path,
-            json.dumps([self.parent, changes, self.steps, self.round]).encode(),
-            durable=durable_now,
-        )
+        content = json.dumps(self[1:], default=datetime.isoformat)
+        durable.save(self.path, content.encode(), durable=durable_now)
 
     def age(self) -> float:
         return abs(time.time() - os.stat(self.path).st_mtime)
@@ -61,14 +58,16 @@ def pending(folder: str) -> list[Intent]:
     return found
 
 
-def _intent(path: str, parent: str, changes: Any, steps: Any, round: int) -> Intent:
+def _intent(path: str, parent: str, entries: Any, steps: Any, round: int) -> Intent:
     return Intent(
         path,
         parent,
-        tuple(
-            Change(id, datetime.fromisoformat(when), machine, Origin(origin), scope, action, tuple(undoes))
-            for id, when, machine, origin, scope, action, undoes in changes
-        ),
+        tuple(Entry(_change(Change(*change)), edits) for change, edits in entries),
         tuple(Step(key, Swap(*swap), source, result) for key, swap, source, result in steps),
         round,
     )
+
+
+def _change(raw: Any) -> Change:
+    change: Change = raw._replace(time=datetime.fromisoformat(raw.time), undoes=tuple(raw.undoes))
+    return change._replace(origin=Origin(change.origin))

@@ -1,6 +1,7 @@
 """The branch `main`: what was on this machine's disk, one commit a change."""
 
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from memsyncd.disk.read import stamp_of
 from memsyncd.errors import Damaged
-from memsyncd.model import Change, Scope
+from memsyncd.model import Change, Origin, Scope
 from memsyncd.store import layout, objects
 from memsyncd.store.layout import MAIN, MANIFEST
 from memsyncd.store.objects import GIT_ERRORS, Commit, Objects
@@ -95,10 +96,16 @@ class Journal:
             if known != self.scopes
             else {}
         )
-        tip, tree = self.tip, self.tree
+        tip, tree, received = self.tip, self.tree, f"Received: {int(time.time())}\n"
         for change, edits in entries:
             tree = self.objects.write_tree(tree, {**edits, **extra})
-            tip = self.objects.write_commit(tree, tip, change.time, layout.message(change, edits), AUTHOR)
+            tip = self.objects.write_commit(
+                tree,
+                tip,
+                change.time,
+                layout.message(change, edits) + received * (change.origin is Origin.SYNC),
+                AUTHOR,
+            )
         if extra and not entries:
             tree = self.objects.write_tree(tree, extra)
             tip = self.objects.write_commit(tree, tip, datetime.now().astimezone(), "update scopes\n", AUTHOR)

@@ -13,6 +13,7 @@ from memsyncd.model import Change, Mount, Origin, Scope
 
 FORMAT = 1
 MAIN = "refs/heads/main"
+SHARED = "refs/heads/shared"
 MANIFEST = ".memsync.json"
 
 # Git refuses names that some file system takes for ".git", and libgit2 those that are not UTF-8.
@@ -51,7 +52,7 @@ def message(change: Change, keys: Iterable[str]) -> str:
     """Never holds a note's text."""
     first, *rest = keys
     what = f"{len(rest) + 1} files" if rest else escape(first.partition("/")[2])
-    trailers = {
+    fields = {
         "Change-Id": change.id,
         "Scope": change.scope,
         "Origin": change.origin,
@@ -59,8 +60,17 @@ def message(change: Change, keys: Iterable[str]) -> str:
         "Action": change.action,
         "Undoes": " ".join(change.undoes),
     }
-    lines = "".join(f"{name}: {value}\n" for name, value in trailers.items() if value)
+    lines = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
     return f"{change.action or 'record'} {what} in {change.scope}\n\n{lines}"
+
+
+def trailers(text: str) -> list[tuple[str, str]]:
+    return _TRAILER.findall(text.partition("\n\n")[2])
+
+
+def without_credentials(text: str) -> str:
+    """For a URL, or a message that quotes one."""
+    return re.sub(r"(https?://)[^/\s]*@|(://[^/\s:]*):[^/\s]*(?=@)", r"\1\2", text)
 
 
 def purged_trailers(keys: Iterable[str]) -> str:
@@ -69,22 +79,22 @@ def purged_trailers(keys: Iterable[str]) -> str:
 
 
 def purged_in(text: str) -> list[str]:
-    return [unescape(value) for name, value in _TRAILER.findall(text) if name == "Purged"]
+    return [unescape(value) for name, value in trailers(text) if name == "Purged"]
 
 
 def change_in(text: str, time: datetime) -> Change | None:
     """None for a commit that only updates the manifest."""
-    trailers = dict(_TRAILER.findall(text.partition("\n\n")[2]))
-    if "Change-Id" not in trailers:
+    found = dict(trailers(text))
+    if "Change-Id" not in found:
         return None
     return Change(
-        trailers["Change-Id"],
+        found["Change-Id"],
         time,
-        trailers.get("Machine", ""),
-        Origin(trailers["Origin"]),
-        trailers["Scope"],
-        trailers.get("Action", ""),
-        tuple(trailers.get("Undoes", "").split()),
+        found.get("Machine", ""),
+        Origin(found["Origin"]),
+        found["Scope"],
+        found.get("Action", ""),
+        tuple(found.get("Undoes", "").split()),
     )
 
 

@@ -13,7 +13,7 @@ from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag
 
 from memsyncd.disk import durable
 from memsyncd.errors import Damaged
-from memsyncd.store.layout import escape, unescape
+from memsyncd.store.layout import MAIN, escape, unescape
 
 pygit2.settings.cache_max_size(2 << 20)
 pygit2.settings.enable_strict_object_creation(False)  # Each object is read back as it is written.
@@ -22,6 +22,9 @@ pygit2.settings.mwindow_mapped_limit = 8 << 20
 
 _ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
 _FOLDER = b"40000 "
+_KINDS = (_FOLDER, b"100644 ")
+NOT_A_FILE = "0" * 40
+"""Stands for the blob of a link, a submodule or an executable."""
 GIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
 """What pygit2 raises for an object that is missing or corrupt."""
 
@@ -54,14 +57,14 @@ def patch(before: bytes | None, after: bytes | None, path: str) -> bytes:
     return pygit2.Patch.create_from(before, after, old_as_path=name, new_as_path=name).data
 
 
-def create(path: str) -> None:
+def create(path: str, branch: str = MAIN) -> None:
     """Also puts back the fixed parts of a repository that has lost them."""
     for folder in ("objects/pack", "objects/info", "refs/heads"):
         durable.make_folders(f"{path}/{folder}")
     durable.save(
         f"{path}/config", b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tsharedRepository = 0600\n"
     )
-    durable.save(f"{path}/HEAD", b"ref: refs/heads/main\n")
+    durable.save(f"{path}/HEAD", f"ref: {branch}\n".encode())
 
 
 class Objects:
@@ -79,6 +82,16 @@ class Objects:
             return self._odb.read(oid)[1]
         except GIT_ERRORS as error:
             raise Damaged(f"object {oid[:12]} is missing or corrupt") from error
+
+    def size(self, oid: str) -> int:
+        try:
+            return self._odb.read_header(oid)[1]
+        except GIT_ERRORS as error:
+            raise Damaged(f"object {oid[:12]} is missing or corrupt") from error
+
+    def folders(self, tree: str) -> set[str]:
+        entries = (entry for entry in _ENTRY.findall(self.read(tree)) if entry.startswith(_FOLDER))
+        return {entry[len(_FOLDER) : -21].decode(errors="replace") for entry in entries}
 
     def has(self, oid: str) -> bool:
         with suppress(Damaged):
@@ -111,7 +124,8 @@ class Objects:
 
     def lookup(self, tree: str, key: str) -> str | None:
         try:
-            return str(self._git[tree].peel(pygit2.Tree)[escape(key)].id)
+            entry = self._git[tree].peel(pygit2.Tree)[escape(key)]
+            return str(entry.id) if entry.filemode == FileMode.BLOB else NOT_A_FILE
         except GIT_ERRORS:
             return None
 
@@ -129,6 +143,8 @@ class Objects:
         gone, come = (
             {
                 (entry[:-21].partition(b" ")[2], entry.startswith(_FOLDER)): entry[-20:].hex()
+                if entry.startswith(_KINDS)
+                else NOT_A_FILE
                 for entry in entries
             }
             for entries in (before - after, after - before)

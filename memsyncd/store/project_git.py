@@ -3,9 +3,10 @@
 import os
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import pygit2
 
@@ -16,7 +17,8 @@ _SETTLE_SECONDS = 0.15
 _STALE_LOCK_SECONDS = 30
 
 
-class Project(NamedTuple):
+@dataclass
+class Project:
     root: str
     git_folder: str
 
@@ -47,9 +49,26 @@ class Project(NamedTuple):
     def tracks(self, path: str) -> bool:
         """Where its index cannot be read, the safe answer is yes."""
         try:
-            return os.path.relpath(path, self.root) in pygit2.Repository(self.git_folder).index
+            return os.path.relpath(path, self.root) in self._index
         except GIT_ERRORS:
             return os.path.exists(f"{self.git_folder}/index")
+
+    @cached_property
+    def _index(self) -> pygit2.Index:
+        return pygit2.Index(f"{self.git_folder}/index")
+
+    def is_worktree(self) -> bool:
+        return os.path.exists(f"{self.git_folder}/commondir")
+
+    def remote_url(self) -> str | None:
+        """That of origin, or of the only remote."""
+        with suppress(*GIT_ERRORS):
+            settings = pygit2.Config(f"{self.git_folder}/config")
+            urls = {
+                e.name: e.value for e in settings if e.name.startswith("remote.") and e.name.endswith(".url")
+            }
+            return urls.get("remote.origin.url") or (urls.popitem()[1] if len(urls) == 1 else None)
+        return None
 
     def _time(self, name: str) -> float:
         try:

@@ -10,6 +10,7 @@ from machine import write
 from memsyncd.model import Change, Origin
 from memsyncd.store import layout
 
+_TITLE = "# Notes\n\n"
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 
 
@@ -41,7 +42,7 @@ def populate(machine, notes, files):
     names = ["MEMORY.md", *(f"memory/{number // 50}/{number}.md" for number in range(files - 1))]
     contents = {name: [notes.new() for _ in range(10)] for name in names}
     for name, lines in contents.items():
-        write(machine.work / name, "".join(lines))
+        write(machine.work / name, _TITLE + "".join(lines))
     return contents
 
 
@@ -58,14 +59,14 @@ def build(machine, files, changes, seed=1):
             notes.edit(contents[name], 300)
             time = start + timedelta(minutes=number)
             change = Change(notes.random.randbytes(16).hex(), time, "laptop", Origin.EXTERNAL, "work")
-            message, text = layout.message(change, [f"work/{name}"]), "".join(contents[name])
+            message, text = layout.message(change, [f"work/{name}"]), _TITLE + "".join(contents[name])
             git.stdin.write(
                 f"commit {layout.MAIN}\ncommitter memsync <memsync@localhost> {int(time.timestamp())} +0000\n"
                 f"data {len(message)}\n{message}{'' if number else f'from {layout.MAIN}^0{chr(10)}'}"
                 f"M 100644 inline work/{name}\ndata {len(text)}\n{text}\n"
             )
     for name, lines in contents.items():
-        write(machine.work / name, "".join(lines))
+        write(machine.work / name, _TITLE + "".join(lines))
     machine.git("repack", "-adfq")
     machine.git("commit-graph", "write", "--reachable", "--changed-paths")
     return notes

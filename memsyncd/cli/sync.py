@@ -1,0 +1,90 @@
+"""sync."""
+
+from collections.abc import Iterator
+
+import click
+
+from memsyncd.cli import options, render, terminal
+from memsyncd.cli.health import standing_json, standing_lines
+from memsyncd.cli.terminal import count, safe
+from memsyncd.engine import tracking
+from memsyncd.engine.session import Session
+from memsyncd.engine.sync import run
+from memsyncd.engine.sync.run import Report
+from memsyncd.engine.traits import traits_of
+from memsyncd.notes.document import gist
+from memsyncd.store.layout import without_credentials
+
+_LISTED = 20
+
+
+@click.command()
+@click.option("--remote", metavar="URL", help="Set up or join this git remote, after a preview.")
+@click.option("--stop", is_flag=True, help="Forget the remote. What was published stays there.")
+@options.asks_then_writes
+def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Exchange changes with your other machines now. The daemon does this by itself.
+
+    \b
+    Example:
+      memsync sync --remote git@example.com:me/memory.git
+    """
+    if stop and remote:
+        raise click.UsageError("give --remote or --stop")
+    session = options.open_session()
+    if stop:
+        shown = safe(without_credentials(run.remote_url(session)))
+        tracking.set_remote(session, None, dry_run=dry_run)
+        done = (
+            "Dry run: nothing was changed."
+            if dry_run
+            else f"Sync is off. Undo: memsync sync --remote {shown}"
+        )
+        return terminal.emit({"change": None, "files": []}) if as_json else terminal.say(done)
+    url = run.remote_url(session) if remote is None else run.checked_url(session, remote)
+    if dry_run or remote is not None:
+        report = run.preview(session, url)
+    if not dry_run:
+        if remote is not None:
+            if not yes:
+                terminal.confirm(
+                    _lines(session, report, "Would"), f"Sync with {safe(without_credentials(url))}?"
+                )
+            tracking.set_remote(session, url, dry_run=False)
+        report = run.sync(session)
+    if as_json:
+        path_of = session.atlas.path_of
+        files = [
+            {"path": path_of(key), "after": None if after is None else after.decode(errors="replace")}
+            for key, after in report.received.items()
+        ]
+        left_out = [{"path": path_of(key), "text": text} for key, text in report.left_out]
+        result = {
+            "change": None,
+            "files": files,
+            "sent": list(map(path_of, report.sent)),
+            "left_out": left_out,
+        }
+        return terminal.emit(result | standing_json(report.standing))
+    closing = ["Dry run: nothing was changed."] if dry_run else ["Undo: memsync sync --stop"] * bool(remote)
+    if report.received and not dry_run:
+        closing.append("memsync log --origin sync shows what came in, and memsync revert undoes any of it.")
+    return terminal.say(*_lines(session, report, "Would" if dry_run else ""), *closing)
+
+
+def _lines(session: Session, report: Report, mood: str) -> Iterator[str]:
+    for verbs, files in ((("Sent", "send"), report.sent), (("Received", "receive"), report.received)):
+        if files:
+            yield f"{f'{mood} {verbs[1]}' if mood else verbs[0]} {count(len(files), 'file')}:"
+            yield from (
+                f"  {render.title(session, key)}{' (deleted)' * (files[key] is None)}"
+                for key in list(files)[:_LISTED]
+            )
+            yield from [f"  and {len(files) - _LISTED:,} more"] * (len(files) > _LISTED)
+    if not report.sent and not report.received:
+        yield "Nothing to send or receive."
+    if report.left_out:
+        yield "Other machines have removed these notes, so they are not sent, and stay only in history:"
+        yield from (f"  {render.title(session, key)}  {safe(gist(text))}" for key, text in report.left_out)
+    yield from filter(None, {traits_of(session.atlas.scopes, key)[1].notice for key in report.received})
+    yield from standing_lines(session, report.standing)

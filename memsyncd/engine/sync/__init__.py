@@ -1,0 +1,1 @@
+"""Carries changes between machines through a git remote."""

@@ -1,0 +1,96 @@
+"""Purging the remote, and heeding a purge that another machine made.
+
+The rewritten history ends in a tombstone: a change id, a path and a range of bytes, with no text and no hash
+of it. Only a machine that has the old history can tell from that what the text was.
+"""
+
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+
+from memsyncd.engine.alerts import alert_id
+from memsyncd.engine.erasing import eraser, pattern_for
+from memsyncd.engine.session import Session
+from memsyncd.engine.sync import state
+from memsyncd.errors import MemsyncError, Refused
+from memsyncd.model import Origin
+from memsyncd.store import layout, objects, rewrite
+from memsyncd.store.layout import SHARED
+from memsyncd.store.mirror import Mirror, read_commit
+from memsyncd.store.objects import Commit, Edit
+
+_TOMBSTONE = re.compile(r"([0-9a-f]{32}) (\d{1,9}) (\d{1,9}) (.+)")
+
+
+def note_tombstones(session: Session, mirror: Mirror, old_tip: str, new_tip: str) -> None:
+    marks = [_TOMBSTONE.fullmatch(mark) for each in mirror.history(new_tip) for mark in each.erased]
+    wanted = {mark[1]: [other for other in marks if other and other[1] == mark[1]] for mark in marks if mark}
+    texts = state.load_erased(session.places)
+    known = {mark for each in mirror.history(old_tip) for mark in each.erased} if wanted else set()
+    for published in mirror.history(old_tip) if wanted else ():
+        for mark in wanted.get(published.change.id, ()):
+            blob = mirror.objects.lookup(published.commit.tree, layout.unescape(mark[4]))
+            with suppress(Refused):
+                text = (mirror.content(blob) or b"")[int(mark[2]) : int(mark[3])]
+                if mark[0] not in known and text not in texts.values() and pattern_for(text):
+                    texts[alert_id("erased", mark[0])] = text
+    if texts:
+        state.save_erased(session.places, texts)
+
+
+def without_erased(session: Session) -> Callable[[str, bytes], bytes]:
+    """Takes out of what is to be sent whatever another machine has purged."""
+    patterns = [pattern_for(text).pattern for text in state.load_erased(session.places).values()]
+    return eraser(session, re.compile(b"|".join(patterns) or b"(?!)", re.IGNORECASE))
+
+
+def places_of(mirror: Mirror, pattern: re.Pattern[bytes]) -> list[str]:
+    """Where the text first entered each published file."""
+    found: dict[str, str] = {}
+    for published in mirror.history(mirror.tip):
+        for edit in mirror.edits(published.commit):
+            with suppress(Refused):
+                if match := pattern.search(mirror.content(edit.after) or b""):
+                    found[edit.key] = (
+                        f"{published.change.id} {match.start()} {match.end()} {layout.escape(edit.key)}"
+                    )
+    return list(found.values())
+
+
+def is_in(mirror: Mirror, pattern: re.Pattern[bytes]) -> bool:
+    """Also in an object that is on no branch, such as that of a push whose fate is unknown."""
+    return any(mirror.objects.has(oid) and pattern.search(mirror.objects.read(oid)) for oid in mirror.objects)
+
+
+def purge_remote(session: Session, mirror: Mirror, pattern: re.Pattern[bytes], url: str) -> None:
+    """The only push that is not a fast-forward. It fails if anyone has pushed since the fetch."""
+    erase, path = eraser(session, pattern), f"{mirror.path}.new"
+    local = {link.shared: scope for scope, link in state.load_links(session.places).items()}
+
+    def content(_: Commit, edit: Edit) -> bytes:
+        shared, slash, rest = edit.key.partition("/")
+        return erase(local.get(shared, shared) + slash + rest, mirror.content(edit.after) or b"")
+
+    tombstones = "".join(f"Erased: {place}\n" for place in places_of(mirror, pattern))
+    shutil.rmtree(path, ignore_errors=True)
+    try:
+        objects.create(path, SHARED)
+        commits = [_with_id(each) for each in mirror.objects.ancestry(mirror.tip)][::-1]
+        rewrite.copy(mirror.objects, path, SHARED, commits, content, session.progress)
+        fresh = Mirror(path, url)
+        tip = fresh.write(fresh.tip, session.new_change("all", Origin.SYNC, "purge"), {}, tombstones)
+        if not fresh.remote.push(tip, replacing=mirror.tip):
+            raise MemsyncError(
+                "another machine has just pushed, so nothing was purged", "run the purge again"
+            )
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _with_id(commit: Commit) -> Commit:
+    """A commit made by hand is known by its hash, which a rewrite changes."""
+    change_id = read_commit(commit).change.id
+    if change_id in commit.message:
+        return commit._replace(author="memsync")
+    return commit._replace(author="memsync", message=f"edit\n\nChange-Id: {change_id}\n")

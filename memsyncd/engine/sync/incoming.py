@@ -1,0 +1,265 @@
+"""Merges published changes into the files here, each under its own id."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from memsyncd.engine import swapping
+from memsyncd.engine.lineage import print_of
+from memsyncd.engine.session import Session
+from memsyncd.engine.sync.matching import Gate, folded
+from memsyncd.engine.sync.news import News, Version
+from memsyncd.engine.sync.state import Left, Link
+from memsyncd.engine.traits import format_of
+from memsyncd.engine.write import Draft, StillOpen
+from memsyncd.errors import Damaged, MemsyncError, Refused
+from memsyncd.model import Change, Origin, scope_of
+from memsyncd.notes.document import essence
+from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.joining import join, plain, restyled
+from memsyncd.notes.note import Note
+from memsyncd.notes.policy import Policy
+from memsyncd.store.journal import Entry, Journal
+from memsyncd.store.layout import escape, unescape
+from memsyncd.store.mirror import Mirror
+
+_JOIN_VERSIONS = 50
+"""How much of its published past a file that was here already is given. Each step is a whole merge."""
+
+
+class Meeting(Enum):
+    USUAL = auto()
+    FIRST = auto()
+    AGAIN = auto()
+    """The remote was emptied, rewound or rewritten, so it may add notes here and remove none."""
+
+
+class Task(NamedTuple):
+    key: str
+    meeting: Meeting
+    at: str | None
+    versions: list[Version]
+    known: set[str]
+    """The ids, among those versions, that the journal has for this file."""
+    held_once: frozenset[int]
+    """On meeting again: the prints of all that this file has ever said here."""
+
+
+class Step(NamedTuple):
+    position: float
+    change: Change
+    content: bytes | None
+
+
+@dataclass
+class Pulled:
+    files: dict[str, bytes | None] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    ours: dict[str, set[str]] = field(default_factory=dict)
+    """By key, the ids of local changes that turned out to be published."""
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    """The key and text of each note that a joining file had and that other machines have removed."""
+    apart: list[Left] = field(default_factory=list)
+    again: bool = False
+
+
+class Pull:
+    def __init__(self, session: Session, mirror: Mirror, links: dict[str, Link], gate: Gate) -> None:
+        self._session, self._mirror, self._links, self._gate = session, mirror, links, gate
+        self._news = News(mirror)
+        self._tasks: list[Task] = []
+        self.result = Pulled()
+
+    def add_scope(self, scope: str, first: bool) -> None:
+        """Asks the index, which must not be done under the journal's lock."""
+        link = self._links[scope]
+        lost = not self._news.has(link.at)
+        cursors = (
+            dict.fromkeys(self._news.since(link.at, link.shared), None if first else link.at) | link.behind
+        )
+        link.behind = {}
+        for path, at in cursors.items():
+            key = f"{scope}/{path}"
+            if why := self._gate.refusal(key, by_checkout=was_checked_out(self._session, key)):
+                self._leave(key, at, why)
+                continue
+            meeting = Meeting.FIRST if at is None else Meeting.USUAL if self._news.has(at) else Meeting.AGAIN
+            versions = self._news.since(at or "", link.shared).get(path, [])
+            if versions and not self._mirror.is_usable(versions[-1].after):
+                self._leave(key, at, "the remote's version is too large, or not a plain file")
+            elif versions := self._usable(versions):
+                self._tasks.append(self._task(key, meeting, at, versions))
+        if first or lost:
+            link.waiting |= dict.fromkeys(recorded_paths(self._session, scope), True)
+        link.at = self._news.tip_id
+
+    def _usable(self, versions: list[Version]) -> list[Version]:
+        """Passes over a version that was a link or too large, once a proper one has followed it."""
+        usable = [version for version in versions if self._mirror.is_usable(version.after)]
+        start = versions[0].before if versions and self._mirror.is_usable(versions[0].before) else None
+        befores = [start, *(version.after for version in usable)]
+        return [version._replace(before=before) for version, before in zip(usable, befores, strict=False)]
+
+    def _task(self, key: str, meeting: Meeting, at: str | None, versions: list[Version]) -> Task:
+        rows, file = self._session.index.rows, "(SELECT id FROM files WHERE key = ?1)"
+        query = (
+            f"SELECT 1 FROM changes c CROSS JOIN edits e ON e.seq = c.seq AND file = {file} WHERE c.id = ?2"
+        )
+        ids = (version.published.change.id for version in versions)
+        known = {change_id for change_id in ids if rows(query, (escape(key), change_id))}
+        prints = []
+        if meeting is Meeting.AGAIN:
+            born = f"born IN (SELECT seq FROM edits WHERE file = {file})"
+            prints = rows(f"SELECT print FROM wordings WHERE {born} AND file = {file}", (escape(key),))
+        return Task(key, meeting, at, versions, known, frozenset(row[0] for row in prints))
+
+    def _leave(self, key: str, at: str | None, why: str) -> None:
+        scope, _, path = key.partition("/")
+        self._links[scope].behind[path] = at
+        self.result.apart.append(Left(self._session.atlas.path_of(key), why))
+
+    def run(self, dry_run: bool) -> Pulled:
+        if not self._tasks:
+            return self.result
+        session = self._session
+        with session.journal() as journal, Draft(session) as draft:
+            steps: dict[str, list[Step]] = {}
+            created: set[str] = set()
+            for number, task in enumerate(self._tasks):
+                session.progress("Merging", number, len(self._tasks))
+                try:
+                    steps[task.key] = self._merge_file(journal, draft, task, created)
+                except Damaged:
+                    raise
+                except MemsyncError as error:
+                    self._leave(task.key, task.at, error.message)
+                    self.result.again |= isinstance(error, StillOpen)
+            if not dry_run:
+                self._apply(journal, draft, {key: found for key, found in steps.items() if found})
+        if self.result.files and not dry_run:
+            swapping.settle(session)
+            session.index.close()
+        return self.result
+
+    def _merge_file(self, journal: Journal, draft: Draft, task: Task, created: set[str]) -> list[Step]:
+        (scope, _, path), live = task.key.partition("/"), draft[task.key]
+        if live is None and folded(task.key) in created:
+            raise StillOpen("a file with nearly the same name came first", "sync again")
+        steps = list(self._steps(journal, task, live))
+        final = steps[-1].content if steps else live
+        if plain(final) != plain(self._mirror.content(task.versions[-1].after)):
+            waiting = self._links[scope].waiting
+            waiting[path] = waiting.get(path, False) or task.meeting is not Meeting.USUAL
+        if final != live:
+            draft.check_writable(task.key)
+            draft[task.key] = self.result.files[task.key] = final
+            created.add(folded(task.key))
+        return steps
+
+    def _steps(self, journal: Journal, task: Task, live: bytes | None) -> Iterator[Step]:
+        form, versions = format_of(self._session.atlas.scopes, task.key), task.versions
+        if task.meeting is Meeting.AGAIN or (task.meeting is Meeting.FIRST and live is not None):
+            yield from self._joined(form, task, live)
+            return
+        for version in versions:
+            change, witness = version.published.change, version.published.witness
+            if task.meeting is Meeting.USUAL and (
+                change.id in task.known or (witness and journal.objects.has(witness))
+            ):
+                self.result.ours.setdefault(task.key, set()).add(change.id)
+                continue
+            base, theirs = self._mirror.content(version.before), self._mirror.content(version.after)
+            merged, overruled = _merged(form, base, live, theirs)
+            if overruled is not None:
+                # Both wordings enter the journal, and ours, which is published later, stands.
+                yield Step(version.position, change, overruled)
+                yield Step(version.position + 0.5, self._own_change(task.key, "conflict"), merged)
+            elif merged != live:
+                yield Step(version.position, change, merged)
+            live = merged
+
+    def _joined(self, form: Format, task: Task, live: bytes | None) -> Iterator[Step]:
+        read, last = cache(self._mirror.content), task.versions[-1]
+        if task.meeting is Meeting.AGAIN:
+            merged = join(
+                form, live or b"", read(last.after) or b"", lambda n: print_of(n.key) in task.held_once
+            )[0]
+            if merged != (live or b""):
+                yield Step(last.position, self._own_change(task.key, "rejoin"), merged)
+            return
+        recent, held = task.versions[-_JOIN_VERSIONS:], live
+        for version in recent:
+            past = _once_published(form, self._mirror, task.versions) if version is last else lambda _: False
+            merged, left_out = join(form, read(version.after) or b"", live or b"", past)
+            self.result.left_out += [(task.key, note.text) for note in left_out]
+            content = restyled(merged, live) if merged.strip() or last.after else None
+            change = version.published.change
+            if version is recent[0] and len(recent) < len(task.versions):
+                change = self._own_change(task.key, "first")
+            if content != held:
+                yield Step(version.position, change, held := content)
+
+    def _own_change(self, key: str, action: str) -> Change:
+        return self._session.new_change(scope_of(key), Origin.SYNC, action)
+
+    def _apply(self, journal: Journal, draft: Draft, steps: dict[str, list[Step]]) -> None:
+        entries: dict[tuple[float, str, str], tuple[Change, dict[str, str | None]]] = {}
+        for key, found in steps.items():
+            for position, change, content in found:
+                change = change._replace(scope=scope_of(key))
+                edits = entries.setdefault((position, change.scope, change.id), (change, {}))[1]
+                edits[key] = None if content is None else journal.objects.write_blob(content)
+        if entries:
+            ordered = [Entry(*entries[place]) for place in sorted(entries)]
+            journal.append((), [self._session.atlas.scopes[scope] for scope in set(map(scope_of, steps))])
+            swapping.swap(self._session, journal, [draft.replacement(key) for key in steps], ordered)
+            self.result.changes = [entry.change for entry in ordered]
+
+
+def _merged(
+    form: Format, base: bytes | None, ours: bytes | None, theirs: bytes | None
+) -> tuple[bytes | None, bytes | None]:
+    """The result and, if both sides reworded a note, the result with their wording."""
+    if plain(ours) == plain(theirs):
+        return ours, None
+    if plain(ours) == plain(base):
+        return theirs and restyled(theirs, ours), None
+    if base is None:
+        return restyled(join(form, theirs or b"", ours or b"", lambda _: False)[0], ours), None
+    if ours == b"":
+        form.notes(ours)  # In some formats that is half of a write, not an empty file.
+    result = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True))
+    if not result.content.strip() and None in (ours, theirs):
+        return None, None
+    if any(conflict.ours and conflict.theirs for conflict in result.conflicts):
+        forced = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True, force=True))
+        return result.content, forced.content
+    return restyled(result.content, ours), None
+
+
+def _once_published(form: Format, mirror: Mirror, versions: list[Version]) -> Callable[[Note], bool]:
+    @cache
+    def everything() -> set[str]:
+        said = set()
+        for blob in {version.after for version in versions if version.after}:
+            with suppress(Malformed, Refused):
+                said |= {essence(note.key) for note in form.notes(mirror.content(blob) or b"")}
+        return said
+
+    return lambda note: essence(note.key) in everything()
+
+
+def recorded_paths(session: Session, scope: str) -> list[str]:
+    rows = session.index.rows("SELECT key FROM files WHERE key > ?1 || '/' AND key < ?1 || '0'", (scope,))
+    return [unescape(row[0]).partition("/")[2] for row in rows]
+
+
+def was_checked_out(session: Session, key: str) -> bool:
+    """Whether the project's git made the file's last change. It may since have left git's index."""
+    query = "SELECT origin FROM files f JOIN edits e ON e.file = f.id JOIN changes USING (seq) WHERE key = ?"
+    return bool(
+        session.index.value(f"{query} ORDER BY e.seq DESC LIMIT 1", (escape(key),)) == Origin.CHECKOUT
+    )

@@ -1,0 +1,221 @@
+"""Decides what goes out, and writes it as commits on the published tip."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memsyncd.engine import alerts, history
+from memsyncd.engine.session import Session
+from memsyncd.engine.sync.incoming import Pulled, was_checked_out
+from memsyncd.engine.sync.matching import Gate
+from memsyncd.engine.sync.state import Left, Link
+from memsyncd.engine.traits import format_of
+from memsyncd.errors import Refused
+from memsyncd.model import Change, Origin, scope_of
+from memsyncd.notes import secrets
+from memsyncd.notes.format import Malformed
+from memsyncd.notes.joining import plain, restyled
+from memsyncd.notes.policy import Policy
+from memsyncd.store import layout
+from memsyncd.store.layout import escape, unescape
+from memsyncd.store.mirror import Mirror
+
+_START = "start"
+"""The `upto` of a scope that met the remote before this machine had recorded anything."""
+_HOLDS = {
+    "wipe": "it lost many notes",
+    "lost-update": "it was saved from an older copy",
+    "returned": "a removed note is back in it",
+    "unreadable": "it cannot be read",
+    "too-large": "it is too large",
+}
+
+
+class Local(NamedTuple):
+    """One local change to one file."""
+
+    seq: int
+    change: Change
+    before: str | None
+    after: str | None
+    suspect: bool
+
+
+@dataclass
+class Parcel:
+    """One commit to publish. Its files are by local key."""
+
+    change: Change
+    files: dict[str, bytes | None] = field(default_factory=dict)
+
+
+class Push:
+    def __init__(
+        self,
+        session: Session,
+        mirror: Mirror,
+        links: dict[str, Link],
+        gate: Gate,
+        pulled: Pulled,
+        erase: Callable[[str, bytes], bytes],
+    ) -> None:
+        self._session, self._mirror, self._links, self._gate = session, mirror, links, gate
+        self._pulled, self._erase = pulled, erase
+        self._accepted = alerts.accepted_ids(session)
+        self._parcels: dict[tuple[float, str], Parcel] = {}
+        self._staying: dict[str, dict[str, bool]] = {scope: {} for scope in links}
+        self._upto = ""
+        self.held: list[Left] = []
+        self.apart: list[Left] = []
+
+    @property
+    def parcels(self) -> list[Parcel]:
+        return [self._parcels[place] for place in sorted(self._parcels)]
+
+    def plan(self) -> None:
+        index = self._session.index
+        index.close()
+        # One view of the index, or a hold could be lifted by a change that is not among those sent.
+        index.rows("BEGIN")
+        try:
+            self._upto = (
+                index.value("SELECT id FROM changes WHERE origin != 'sync' ORDER BY seq DESC LIMIT 1")
+                or _START
+            )
+            holds = {
+                path: alert
+                for alert in alerts.gather(self._session).open
+                if alert.kind in _HOLDS
+                for path in alert.files or (alert.path,)
+            }
+            for scope, link in self._links.items():
+                changed = self._changed(scope, link)
+                for path in sorted(changed.keys() | link.waiting.keys()):
+                    key = f"{scope}/{path}"
+                    alert = holds.get(self._session.atlas.path_of(key))
+                    hold = alert and f"{_HOLDS[alert.kind]}; see memsync resolve {alert.id}"
+                    self._plan_file(key, link, changed.get(path, []), hold)
+        finally:
+            index.close()
+
+    def _changed(self, scope: str, link: Link) -> dict[str, list[Local]]:
+        index = self._session.index
+        after = index.value("SELECT min(seq) FROM changes WHERE id = ?", (link.upto,)) or 0
+        rows = index.rows(
+            "SELECT key, before, after, e.fault IS NOT NULL OR l.kind IS NOT NULL, c.* FROM changes c"
+            " CROSS JOIN edits e ON e.seq = c.seq JOIN files f ON f.id = e.file"
+            " LEFT JOIN losses l ON l.seq = e.seq AND l.file = e.file"
+            " WHERE c.seq > ? AND c.scope = ? AND origin != 'sync' ORDER BY c.seq",
+            (after, scope),
+        )
+        found: dict[str, list[Local]] = {}
+        for key, before, blob, suspect, *row in rows:
+            seq, change = history.logged(row)
+            suspect = suspect or change.origin is Origin.CHECKOUT or not (after or link.upto == _START)
+            found.setdefault(unescape(key).partition("/")[2], []).append(
+                Local(seq, change, before, blob, suspect)
+            )
+        return found
+
+    def _plan_file(self, key: str, link: Link, changes: list[Local], hold: str | None) -> None:
+        session, (scope, _, path) = self._session, key.partition("/")
+        why = self._gate.refusal(key, by_checkout=was_checked_out(session, key))
+        if why or path in link.behind:
+            self._staying[scope][path] = True
+            self.apart += (
+                [Left(session.atlas.path_of(key), why)]
+                if why and os.path.lexists(session.atlas.path_of(key))
+                else []
+            )
+            return
+        blob = session.index.value("SELECT blob FROM files WHERE key = ?", (escape(key),))
+        local = (
+            self._pulled.files[key]
+            if key in self._pulled.files and not self._pulled.changes
+            else session.content(blob)
+        )
+        published = self._published(f"{link.shared}/{path}")
+        local = local and restyled(self._erase(key, local), published)
+        if hold := self._secret_in(key, local, published) or hold:
+            if plain(local) != plain(published):
+                self.held.append(Left(session.atlas.path_of(key), hold))
+            self._staying[scope][path] = True
+            return
+        steps = None if link.waiting.get(path) else self._replayed(key, changes, published, local)
+        if steps is None and plain(local) != plain(published):
+            steps = [(float("inf"), self._squash(scope, link), local)]
+        for seq, change, content in steps or ():
+            parcel = self._parcels.setdefault((seq, scope), Parcel(change))
+            parcel.change = change if change.action == "conflict" else parcel.change
+            parcel.files[key] = content
+
+    def _published(self, key: str) -> bytes | None:
+        with suppress(Refused):
+            return self._mirror.content(self._mirror.blob(key))
+        return None
+
+    def _squash(self, scope: str, link: Link) -> Change:
+        return self._session.new_change(scope, Origin.SYNC, "merge" if link.upto else "first")
+
+    def _secret_in(self, key: str, content: bytes | None, published: bytes | None) -> str | None:
+        if content is not None and published is None and secrets.find(os.fsencode(key.partition("/")[2])):
+            return "its name looks like a secret; rename it"
+        if content and b"\0" in content:
+            return "it is not text, so it cannot be checked for secrets"
+        for secret in secrets.find(content or b""):
+            alert = alerts.secret_id(key, secret.value)
+            if alert not in self._accepted and secret.value not in (published or b""):
+                return f"it holds what looks like {secret.kind}; see memsync resolve {alert}"
+        return None
+
+    def _replayed(
+        self, key: str, changes: list[Local], published: bytes | None, final: bytes | None
+    ) -> list[tuple[float, Change, bytes | None]] | None:
+        """Each change as it looks on the published tip, or None if they must go out as one."""
+        if ours := self._pulled.ours.get(key):
+            ids = [each.change.id for each in changes]
+            if not ours.issubset(ids):
+                return None
+            changes = changes[max(map(ids.index, ours)) + 1 :]
+        if not changes or any(each.suspect for each in changes):
+            return None
+        form, current = format_of(self._session.atlas.scopes, key), published
+        steps: list[tuple[float, Change, bytes | None]] = []
+        for each in changes:
+            before, after, change = (
+                self._session.content(each.before),
+                self._session.content(each.after),
+                each.change,
+            )
+            if plain(before) != plain(current) and after is not None:
+                try:
+                    merged = form.merge(before or b"", current or b"", after, Policy(force=True))
+                except Malformed:
+                    return None
+                after = merged.content
+                if any(conflict.ours and conflict.theirs for conflict in merged.conflicts):
+                    change = change._replace(action="conflict")
+            after = final if each is changes[-1] else after and restyled(self._erase(key, after), published)
+            if self._secret_in(key, after, published):
+                return None
+            if plain(after) != plain(current):
+                steps.append((each.seq, change, current := after))
+        return steps
+
+    def commit(self) -> str | None:
+        """The new tip, or None if there is nothing to send."""
+        tip, witness = self._mirror.tip, f"Witness: {layout.read_ref(self._session.places.repository)}\n"
+        for parcel in self.parcels:
+            shared = self._links[scope_of(next(iter(parcel.files)))].shared
+            files = {f"{shared}/{key.partition('/')[2]}": content for key, content in parcel.files.items()}
+            tip = self._mirror.write(tip, parcel.change._replace(scope=shared), files, witness)
+        return tip if self._parcels else None
+
+    def settle_links(self) -> None:
+        """Once the remote has all that was planned."""
+        for scope, link in self._links.items():
+            link.upto, link.waiting = self._upto, self._staying[scope]
+            if self._parcels:
+                link.at = self.parcels[-1].change.id

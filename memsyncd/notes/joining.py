@@ -1,0 +1,44 @@
+"""Merges two versions that have no common past, and carries a file's style over to new content."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from memsyncd.notes.document import BOM, essence, newline_of
+from memsyncd.notes.format import Format
+from memsyncd.notes.note import Note, compare
+from memsyncd.notes.policy import Policy
+
+
+def join(
+    form: Format, kept: bytes, other: bytes, is_gone: Callable[[Note], bool]
+) -> tuple[bytes, list[Note]]:
+    """All of `kept`, plus the notes that only `other` has. Those known to be gone are listed instead."""
+    mine, theirs = (form.notes(content) if content else [] for content in (kept, other))
+    source = compare(mine, theirs).source
+    here, there = (Counter(essence(note.key) for note in notes) for notes in (mine, theirs))
+
+    def is_shared(note: Note) -> bool:
+        said, match = essence(note.key), source[note.number]
+        aligned = match >= 0 and (note.identity is not None or essence(mine[match].key) == said)
+        return aligned or here[said] == there[said] == 1
+
+    own = [note for note in theirs if not is_shared(note)]
+    gone = {note.number for note in own if not here[essence(note.key)] and is_gone(note)}
+    new = [note for note in own if note.number not in gone]
+    # What both have, and what is gone, serves as the common past.
+    merged = form.merge(form.remove(other, new), kept, other, Policy()).content if new else kept
+    return merged, [note for note in own if note.number in gone and not note.is_frame]
+
+
+def plain(content: bytes | None) -> bytes | None:
+    """Without regard to line endings or BOM."""
+    return content and content.removeprefix(BOM).replace(b"\r\n", b"\n")
+
+
+def restyled(content: bytes, like: bytes | None) -> bytes:
+    if not like or not content or b"\0" in content:
+        return content
+    body = content.removeprefix(BOM)
+    if b"\n" in like and (newline := newline_of(like)) != newline_of(body):
+        body = body.replace(b"\r\n", b"\n").replace(b"\n", newline)
+    return BOM * like.startswith(BOM) + body
