@@ -6,11 +6,13 @@ from pathlib import Path
 
 from machine import Machine
 
-from benchmark import commands
+from benchmark import commands, syncing
 
 PARTS = {
     "small": lambda machine: commands.measure(machine, files=20, changes=200),
     "large": lambda machine: commands.measure(machine, files=5000, changes=100_000),
+    "sync": syncing.live,
+    "sync-cost": syncing.cost,
 }
 
 for part in sys.argv[1:] or PARTS:

@@ -40,17 +40,22 @@ class Notes:
 
 def populate(machine, notes, files):
     names = ["MEMORY.md", *(f"memory/{number // 50}/{number}.md" for number in range(files - 1))]
-    contents = {name: [notes.new() for _ in range(10)] for name in names}
-    for name, lines in contents.items():
-        write(machine.work / name, _TITLE + "".join(lines))
-    return contents
+    for name in names:
+        write(machine.work / name, _TITLE + "".join(notes.new() for _ in range(10)))
 
 
 def build(machine, files, changes, seed=1):
-    """A tenth of the changes are to MEMORY.md, which grows to 300 notes."""
     notes = Notes(seed)
-    contents = populate(machine, notes, files)
+    populate(machine, notes, files)
     machine.ok("scan")
+    extend(machine, notes, changes)
+    return notes
+
+
+def extend(machine, notes, changes):
+    """A tenth of the changes are to MEMORY.md, which grows to 300 notes."""
+    paths = sorted(machine.work.rglob("*.md"))
+    contents = {str(path.relative_to(machine.work)): path.read_text().splitlines(True)[2:] for path in paths}
     names, start = list(contents), datetime.now().astimezone() - timedelta(minutes=changes)
     command = ["git", "--git-dir", machine.repository, "fast-import", "--quiet"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=machine.env, text=True) as git:
@@ -69,4 +74,3 @@ def build(machine, files, changes, seed=1):
         write(machine.work / name, _TITLE + "".join(lines))
     machine.git("repack", "-adfq")
     machine.git("commit-graph", "write", "--reachable", "--changed-paths")
-    return notes

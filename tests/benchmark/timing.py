@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+MEMSYNC = sys.executable.rpartition("/")[0] + "/memsync"
 CLICK = ("import click", [sys.executable, "-c", "import click"])
 PYGIT2 = ("import click, pygit2", [sys.executable, "-c", "import click, pygit2"])
 
@@ -31,6 +32,6 @@ def compare(machine, work, arguments, reference, runs=7):
     ours, theirs = [], []
     for _ in range(runs):
         given = arguments() if callable(arguments) else arguments
-        ours.append(run(machine, [sys.executable.rpartition("/")[0] + "/memsync", *given]))
+        ours.append(run(machine, [MEMSYNC, *given]))
         theirs.append(run(machine, reference[1]))
     row(f"`{work}`", statistics.median(ours), f"`{reference[0]}`", statistics.median(theirs))
