@@ -75,6 +75,10 @@ class Alert(NamedTuple):
     files: tuple[str, ...] = ()
     """The files that it is about, if `path` is their scope's folder."""
 
+    @property
+    def can_be_accepted(self) -> bool:
+        return self.kind not in ("not-recording", "sync-failing", "config", "damaged", "index", "busy")
+
 
 def scope_of(key: str) -> str:
     return key.partition("/")[0]

@@ -3,8 +3,6 @@
 import os
 from typing import NamedTuple
 
-import platformdirs
-
 
 class Places(NamedTuple):
     home: str
@@ -13,8 +11,14 @@ class Places(NamedTuple):
 
     @classmethod
     def of_user(cls) -> "Places":
-        config = os.path.join(platformdirs.user_config_dir("memsync"), "config.toml")
-        return cls(os.path.realpath(os.path.expanduser("~")), config, platformdirs.user_data_dir("memsync"))
+        """By XDG on every system. Importing platformdirs for this would slow every command down."""
+        home = os.path.expanduser("~")
+
+        def base(variable: str, default: str) -> str:
+            return chosen if os.path.isabs(chosen := os.environ.get(variable, "")) else f"{home}/{default}"
+
+        config, data = base("XDG_CONFIG_HOME", ".config"), base("XDG_DATA_HOME", ".local/share")
+        return cls(os.path.realpath(home), f"{config}/memsync/config.toml", f"{data}/memsync")
 
     @property
     def repository(self) -> str:

@@ -63,8 +63,7 @@ def over_ssh(remote, machines):
         os.makedirs("/run/sshd", exist_ok=True)
     settings = [f"HostKey {folder}/host", f"AuthorizedKeysFile {folder}/user.pub", f"SetEnv HOME={folder}"]
     settings += ["StrictModes no", "PasswordAuthentication no", "PermitUserRC no"]
-    command = [SSHD, "-i", "-E", folder / "log", "-f", write(folder / "config", "
-".join(settings))]
+    command = [SSHD, "-i", "-E", folder / "log", "-f", write(folder / "config", "\n".join(settings))]
 
     @contextmanager
     def connect():

@@ -37,7 +37,7 @@ def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_
     if alert_id is not None:
         chosen = [alerts.pick(chosen, alert_id)]
     elif accept:
-        chosen = [alert for alert in chosen if alerts.can_accept(alert) and alert.kind != "secret"]
+        chosen = [alert for alert in chosen if alert.can_be_accepted and alert.kind != "secret"]
     if (accept or reopen) and not dry_run:
         (alerts.accept if accept else alerts.reopen)(session, chosen)
     if as_json:
@@ -59,7 +59,7 @@ def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_
 
 def _ask(session: Session, alert: Alert) -> None:
     can_fix = alert.hint.startswith("memsync ") and "NEW-FOLDER" not in alert.hint
-    choices = ["fix"] * can_fix + ["accept"] * alerts.can_accept(alert) + ["skip"]
+    choices = ["fix"] * can_fix + ["accept"] * alert.can_be_accepted + ["skip"]
     answer = (
         click.prompt("What now?", type=click.Choice(choices), default="skip") if len(choices) > 1 else "skip"
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from memsyncd.cli.terminal import has_colour, paint, safe
-from memsyncd.engine import alerts, history
+from memsyncd.engine import history
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.history import NoteEdits
 from memsyncd.engine.session import Session
@@ -147,7 +147,7 @@ def alert_lines(session: Session, alert: Alert) -> Iterator[str]:
     own = alert.path in (session.places.repository, session.places.config)
     subject = "" if own else f"{session.places.shorten(alert.path)} "
     yield f"{paint('!', 'red')} {alert.kind}: {safe(subject + alert.message)}"
-    if alert.id and alerts.can_accept(alert):
+    if alert.id and alert.can_be_accepted:
         yield f"    {_FIXES.get(alert.kind, 'to fix it'):17} {safe(alert.hint)}"
         yield f"    {'it is as intended':17} memsync resolve {alert.id} --accept"
     else:

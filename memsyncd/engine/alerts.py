@@ -22,7 +22,6 @@ from memsyncd.store.lock import locked
 
 _STATES = ("over-limit", "unreadable", "too-large", "moved")
 """Accepting one of these holds until its cause has gone and come again."""
-_ACCEPTABLE = (*_STATES, "wipe", "lost-update", "returned", "secret", "conflict", "history-lost")
 _NAMED_NOTES = 3
 
 
@@ -263,13 +262,9 @@ def pick(alerts: list[Alert], prefix: str) -> Alert:
     return found[0]
 
 
-def can_accept(alert: Alert) -> bool:
-    return alert.kind in _ACCEPTABLE
-
-
 def accept(session: Session, alerts: list[Alert]) -> None:
     for alert in alerts:
-        if not can_accept(alert):
+        if not alert.can_be_accepted:
             raise Refused(f"that cannot be left as it is: {alert.message}", alert.hint)
     _set_accepted(session, {alert.id: alert.kind for alert in alerts}, ())
 
