@@ -9,7 +9,8 @@ import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import count, safe
-from memsyncd.engine import alerts
+from memsyncd.engine.alerts import acceptance
+from memsyncd.engine.alerts.gathering import gather, pick
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert
 
@@ -32,14 +33,17 @@ def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_
     if accept and reopen:
         raise click.UsageError("give --accept or --reopen")
     session = options.open_session()
-    found = alerts.gather(session)
+    found = gather(session)
     chosen = found.accepted if reopen else found.open
     if alert_id is not None:
-        chosen = [alerts.pick(chosen, alert_id)]
+        chosen = [pick(chosen, alert_id)]
     elif accept:
         chosen = [alert for alert in chosen if alert.can_be_accepted and alert.kind != "secret"]
     if (accept or reopen) and not dry_run:
-        (alerts.accept if accept else alerts.reopen)(session, chosen)
+        if accept:
+            acceptance.accept(session.places, chosen)
+        else:
+            acceptance.reopen(session.places, [alert.id for alert in chosen])
     if as_json:
         terminal.emit({"change": None, "files": [], "alerts": [alert._asdict() for alert in chosen]})
     elif not chosen:
@@ -64,7 +68,7 @@ def _ask(session: Session, alert: Alert) -> None:
         click.prompt("What now?", type=click.Choice(choices), default="skip") if len(choices) > 1 else "skip"
     )
     if answer == "accept":
-        alerts.accept(session, [alert])
+        acceptance.accept(session.places, [alert])
     elif answer == "fix":
         root = click.get_current_context().find_root()
         root.command.main(shlex.split(alert.hint)[1:], root.info_name, standalone_mode=False)

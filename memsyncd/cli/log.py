@@ -9,7 +9,8 @@ import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import count, paint, safe
-from memsyncd.engine import alerts, history
+from memsyncd.engine import history
+from memsyncd.engine.alerts.gathering import gather
 from memsyncd.engine.history import FileEdit, Files, Filter, Logged
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Change, Origin
@@ -54,7 +55,7 @@ def log(
     if watch:
         return _watch(session, path, wanted, 10 if limit is None else limit, full, as_json)
     found = history.changes(session, wanted, limit)
-    raised = alerts.gather(session).open
+    raised = gather(session).open
     if as_json:
         return terminal.emit_list(_json(session, each, wanted.files, raised) for each in found)
     if not any(history.changes(session, wanted, 1)):
@@ -76,7 +77,7 @@ def _watch(session: Session, path: str | None, wanted: Filter, first: int, full:
         while True:
             newest = history.latest_seq(session)
             found = [each for each in history.changes(session, wanted, limit) if each.seq <= newest][::-1]
-            raised = alerts.gather(session).open if found else []
+            raised = gather(session).open if found else []
             if as_json:
                 for each in found:
                     terminal.emit(_json(session, each, wanted.files, raised))
@@ -110,7 +111,7 @@ def scan(dry_run: bool, as_json: bool) -> None:
         )
     changes = engine.scan(session)[::-1]
     if as_json:
-        raised = alerts.gather(session).open if changes else []
+        raised = gather(session).open if changes else []
         terminal.emit_list(
             _json(session, history.find(session, change.id), Files(), raised) for change in changes
         )
@@ -130,7 +131,7 @@ def _scanned(session: Session, change: Change) -> Iterable[str]:
         return [
             f"{paint(change.short_id, 'yellow')}  {safe(session.atlas.name_of(change.scope))}  first seen"
         ]
-    return _lines(session, [history.find(session, change.id)], Files(), False, alerts.gather(session).open)
+    return _lines(session, [history.find(session, change.id)], Files(), False, gather(session).open)
 
 
 def _json(session: Session, each: Logged, files: Files, raised: list[Alert]) -> dict[str, Any]:

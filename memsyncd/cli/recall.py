@@ -1,6 +1,7 @@
 """blame and search."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from memsyncd.engine.history import Filter
 from memsyncd.engine.recall import Hit, Story
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
+from memsyncd.model import Origin
 from memsyncd.notes.document import gist
 
 
@@ -69,28 +71,21 @@ def _file_lines(session: Session, stories: list[Story]) -> Iterator[str]:
         yield render.cut(line, columns and columns - len(since)) + since
 
 
+def _place(session: Session, note: Story | Hit) -> str:
+    return render.title(session, note.key) + (f":{note.line}" if note.line else "")
+
+
 def _story_lines(session: Session, story: Story) -> Iterator[str]:
-    section = render.section(session, story.key, story.section)
-    yield (
-        render.title(session, story.key)
-        + (f":{story.line}" if story.line else "")
-        + (section and f"  {safe(section)}")
-    )
-    for before, step in zip([story.steps[0], *story.steps], story.steps, strict=False):
-        yield (
-            f"  {render.headline(session, step.change)}  on {safe(step.change.machine)}"
-            if step.change.origin != "sync"
-            else f"  {render.headline(session, step.change)}"
-        )
+    yield f"{_place(session, story)}  {safe(render.section(session, story.key, story.section))}".rstrip()
+    for before, step in pairwise([story.steps[0], *story.steps]):
+        here = "" if step.change.origin is Origin.SYNC else f"  on {safe(step.change.machine)}"
+        yield f"  {render.headline(session, step.change)}{here}"
         if step.what == "moved":
             yield f"    moved from {render.title(session, before.key)}"
+        elif step.what == "reworded":
+            yield f"    reworded: {render.marked(gist(before.text), gist(step.text))}"
         else:
-            text = (
-                render.marked(gist(before.text), gist(step.text))
-                if step.what == "reworded"
-                else safe(gist(step.text))
-            )
-            yield f"    {step.what}: {text}"
+            yield f"    {step.what}: {safe(gist(step.text))}"
 
 
 @click.command()
@@ -133,7 +128,7 @@ def search(
 
 
 def _hit_lines(session: Session, hit: Hit) -> Iterator[str]:
-    place = render.title(session, hit.key) + (f":{hit.line}" if hit.line else "")
+    place = _place(session, hit)
     state = "" if hit.state == "current" else paint(f"  ({hit.state})", "red")
     yield f"{paint(history.short_id(session, hit.change.id), 'yellow')}  {hit.day}  {place}{state}"
     yield render.cut(f"    {safe(gist(hit.text))}", (terminal.width() or 10**9) * 3)

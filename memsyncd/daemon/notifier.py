@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 
 from memsyncd.disk import durable
-from memsyncd.engine import alerts
+from memsyncd.engine.alerts.gathering import gather
 from memsyncd.engine.session import Session
 
 _MOST_LINES = 4
@@ -20,7 +20,7 @@ def announce(session: Session) -> None:
     program = shutil.which("osascript" if sys.platform == "darwin" else "notify-send")
     if not program:
         return
-    path, found = session.places.file("announced.json"), alerts.gather(session).open
+    path, found = session.places.file("announced.json"), gather(session).open
     known: list[str] = []
     with suppress(ValueError):
         known = json.loads(durable.load(path) or b"[]")

@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from memsyncd.engine import limits
-from memsyncd.engine.alerts import secret_id
-from memsyncd.engine.detection import Detector
+from memsyncd.engine.alerts.detection import Detector
+from memsyncd.engine.alerts.naming import secret_id
 from memsyncd.engine.lineage import MOVE_SECONDS, Lineage, Revision
 from memsyncd.engine.traits import format_of, traits_of
 from memsyncd.errors import Damaged

@@ -9,7 +9,9 @@ from glob import escape, glob
 from typing import NamedTuple
 
 from memsyncd.disk import durable
-from memsyncd.engine import alerts, limits, swapping
+from memsyncd.engine import limits, swapping
+from memsyncd.engine.alerts.gathering import gather, pick
+from memsyncd.engine.alerts.naming import alert_id, secret_id
 from memsyncd.engine.erasing import eraser, pattern_for
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import erasure, run, state
@@ -42,13 +44,13 @@ class Plan(NamedTuple):
 
 
 def secret_of(session: Session, alert_prefix: str) -> bytes:
-    found = alerts.gather(session)
-    alert = alerts.pick([each for each in found.open + found.accepted if each.kind == "secret"], alert_prefix)
+    found = gather(session)
+    alert = pick([each for each in found.open + found.accepted if each.kind == "secret"], alert_prefix)
     if text := state.load_erased(session.places).get(alert.id):
         return text
     key = key_for(session, alert.path)
     for secret in secrets.find(limits.current(alert.path) or b""):
-        if alerts.secret_id(key, secret.value) == alert.id:
+        if secret_id(key, secret.value) == alert.id:
             return secret.value
     raise Refused("that secret has just left the file", "give its text to memsync purge")
 
@@ -118,9 +120,7 @@ def purge(session: Session, what: Plan) -> None:
         if mirror and what.published:
             run.advance(session, mirror)
             # Noted first, so that the text stays unsent even if this purge is cut off after the push.
-            state.save_erased(
-                places, state.load_erased(places) | {alerts.alert_id(str(time.time())): what.text}
-            )
+            state.save_erased(places, state.load_erased(places) | {alert_id(str(time.time())): what.text})
             erasure.purge_remote(session, mirror, what.pattern, url)
         _purge_here(session, what)
         if what.mirrored:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memsyncd.engine import alerts
+from memsyncd.engine.alerts.gathering import gather
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import state
 from memsyncd.engine.sync.state import Standing
@@ -26,7 +26,7 @@ class Status(NamedTuple):
 
 
 def status(session: Session) -> Status:
-    found, atlas = alerts.gather(session), session.atlas
+    found, atlas = gather(session), session.atlas
     sync = (state.load_standing(session.places), _unsent(session)) if atlas.remote else (None, 0)
     return Status(
         presence.pulse(session.places), atlas.files, atlas.filled_scopes, found.open, found.warnings, *sync

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
-from memsyncd.engine.alerts import alert_id
+from memsyncd.engine.alerts.naming import alert_id
 from memsyncd.engine.erasing import eraser, pattern_for
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import state

@@ -6,7 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memsyncd.engine import alerts, history
+from memsyncd.engine import history
+from memsyncd.engine.alerts import acceptance
+from memsyncd.engine.alerts.gathering import gather
+from memsyncd.engine.alerts.naming import secret_id
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync.incoming import Pulled, was_checked_out
 from memsyncd.engine.sync.matching import Gate
@@ -63,7 +66,7 @@ class Push:
     ) -> None:
         self._session, self._mirror, self._links, self._gate = session, mirror, links, gate
         self._pulled, self._erase = pulled, erase
-        self._accepted = alerts.accepted_ids(session)
+        self._accepted = acceptance.accepted(session.places)
         self._parcels: dict[tuple[float, str], Parcel] = {}
         self._staying: dict[str, dict[str, bool]] = {scope: {} for scope in links}
         self._upto = ""
@@ -86,7 +89,7 @@ class Push:
             )
             holds = {
                 path: alert
-                for alert in alerts.gather(self._session).open
+                for alert in gather(self._session).open
                 if alert.kind in _HOLDS
                 for path in alert.files or (alert.path,)
             }
@@ -165,7 +168,7 @@ class Push:
         if content and b"\0" in content:
             return "it is not text, so it cannot be checked for secrets"
         for secret in secrets.find(content or b""):
-            alert = alerts.secret_id(key, secret.value)
+            alert = secret_id(key, secret.value)
             if alert not in self._accepted and secret.value not in (published or b""):
                 return f"it holds what looks like {secret.kind}; see memsync resolve {alert}"
         return None

@@ -24,6 +24,9 @@ class Detector:
         row = self._db.execute(query, values).fetchone()
         return row and row[0]
 
+    def _key(self, file: int) -> str:
+        return str(self._value("SELECT key FROM files WHERE id = ?", file))
+
     def examine(self, seq: int, change: Change, revisions: Sequence[Revision], recent: int) -> None:
         unasked = change.origin in (Origin.EXTERNAL, Origin.OFFLINE) and change.action != "first"
         for revision in revisions if unasked else ():
@@ -80,6 +83,11 @@ class Detector:
         if start not in earlier[:-1]:
             return False
         since = ",".join(str(each) for each in earlier if each >= start)
+        own_latest = start == earlier[0] and self._value(
+            "SELECT origin != 'sync' FROM changes WHERE seq = ?", start
+        )
+        if own_latest and not revision.written:
+            return False  # An undo of the change just made here.
         if self._value(f"SELECT 1 FROM wordings WHERE born IN ({since}) AND file = ? AND died IS NULL", file):
             return False
         undone = self._db.execute(
@@ -98,7 +106,7 @@ class Detector:
             " ORDER BY seq DESC",
             *(seq - 1000, change.scope, kind, time - _TOGETHER_SECONDS, revision.file),
         )
-        event = event or f"{change.id} {revision.file if kind != 'wipe' else ''}"
+        event = event or f"{change.id} {kind} {'' if kind == 'wipe' else self._key(revision.file)}"
         row = (
             seq,
             revision.file,

@@ -1,0 +1,39 @@
+"""Alerts' ids, and how an alert speaks of notes and files."""
+
+import shlex
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from memsyncd.engine.session import Session
+from memsyncd.model import scope_of
+from memsyncd.notes.document import gist
+from memsyncd.store.layout import unescape
+
+_NAMED_NOTES = 3
+
+
+def alert_id(*parts: str) -> str:
+    return sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:6]
+
+
+def secret_id(key: str, value: bytes) -> str:
+    return alert_id("secret", key, value.hex())
+
+
+def named(*texts: str) -> str:
+    shown = [f'"{said[:79]}…"' if len(said) > 80 else f'"{said}"' for said in map(gist, texts[:_NAMED_NOTES])]
+    return ", ".join(shown) + (f" and {len(texts) - len(shown):,} more" if len(texts) > len(shown) else "")
+
+
+def note_option(text: str) -> str:
+    """Picks a note by the longest stretch of it that survives being printed and pasted."""
+    stretches = "".join(c if c.isprintable() else "\n" for c in gist(text)).split("\n")
+    return f"--note {shlex.quote(max(stretches, key=len)[:200].strip())}"
+
+
+def by_file(session: Session, query: str) -> Iterator[Any]:
+    """For a query whose first column is a key. Leaves out the scopes that are no longer recorded."""
+    for key, *rest in session.index.rows(query):
+        if scope_of(key) not in session.atlas.retired:
+            yield unescape(key), *rest
