@@ -189,6 +189,10 @@ class TestAIClaw:
     def path(self, machine):
         return machine.work / ".aiclaw/memory.md"
 
+    def test_a_missing_file_is_absent_and_no_error(self, machine, path):
+        assert "is missing" in machine.ok("show", path)
+        assert machine.json("show", path)["notes"] == []
+
     def test_a_first_note_creates_the_folder_and_a_dated_bullet(self, machine, path):
         machine.ok("remember", "<b>likes</b> tea", "--in", path)
         assert machine.read(path) == f"- ({date.today()}) <b>likes</b> tea\n"
@@ -235,3 +239,4 @@ class TestAIClaw:
         path.parent.mkdir()
         make(path)
         assert machine.edit(path, "- a\n").exit_code == 1
+        assert " is a " in machine.refused("show", path)

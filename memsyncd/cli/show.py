@@ -1,6 +1,7 @@
 """diff and show."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -12,7 +13,7 @@ from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import count, paint, safe
 from memsyncd.disk.read import is_present
 from memsyncd.engine import history, limits, versions
-from memsyncd.engine.atlas import locate
+from memsyncd.engine.atlas import literal, locate
 from memsyncd.engine.history import FileEdit, Filter
 from memsyncd.engine.session import Session
 from memsyncd.engine.versions import FileDiff
@@ -119,17 +120,29 @@ def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
       memsync show MEMORY.md --at yesterday --raw
     """
     session = options.open_session()
+    if path and not at and not session.atlas.named(path):
+        place = literal(session.places.expand(path))
+        if trouble := _troubles(session).get(place):
+            raise Refused(
+                f"{path} {trouble}", f"if it was ever recorded: memsync show {shlex.quote(path)} --at now"
+            )
+        if not raw and versions.is_missing(session, place):
+            state = {"path": place, "state": "missing", "size": 0, "notes": []}
+            return (
+                terminal.emit(state)
+                if as_json
+                else terminal.say(f"{safe(path)} is missing: there is no such file.")
+            )
     files = history.files_at(session, path)
     seq = options.seq_of(session, at) if at else history.latest_seq(session)
     if path and versions.is_one_file(session, path, files):
         version = versions.one_version(history.state_at(session, seq, files), path)
-        if not at and (trouble := _troubles(session).get(session.atlas.path_of(version.key))):
-            raise Refused(f"{path} {trouble}", f"for its last recorded version: memsync show {path} --at now")
         _show_file(session, version, raw, as_json)
     elif raw:
         raise click.UsageError("--raw needs the path of one file")
     else:
         _show_listing(session, versions.listing(session, seq, files), bool(at), path is None, as_json)
+    return None
 
 
 def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) -> None:
@@ -151,7 +164,12 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
             for note in notes
         ]
         return terminal.emit(
-            {"path": session.atlas.path_of(version.key), "size": len(content), "notes": listed}
+            {
+                "path": session.atlas.path_of(version.key),
+                "state": "present" if content else "empty",
+                "size": len(content),
+                "notes": listed,
+            }
         )
     lines, section = [f"{render.title(session, version.key)}  {count(len(notes), 'note')}"], ""
     for note in notes:
@@ -165,7 +183,7 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
 
 
 def _troubles(session: Session) -> dict[str, str]:
-    return {alert.path: alert.message for alert in session.atlas.troubles}
+    return {alert.path: alert.message for alert in session.atlas.troubles if alert.kind != "busy"}
 
 
 def _show_listing(

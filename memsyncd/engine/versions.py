@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from memsyncd.engine import history, limits
@@ -79,3 +80,14 @@ def contexts(session: Session, key: str) -> tuple[dict[str, str], str | None]:
 
     folder = os.path.dirname(session.atlas.path_of(key))
     return context_names(limits.current(f"{folder}/profiles-and-contexts.json") or b"")
+
+
+def is_missing(session: Session, path: str) -> bool:
+    """Whether that would be a memory file of a scope that is present, if it existed."""
+    if os.path.lexists(path):
+        return False
+    from memsyncd.engine.write import key_for
+
+    with suppress(Refused):
+        return bool(key_for(session, path))
+    return False
