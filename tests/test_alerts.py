@@ -165,3 +165,17 @@ def test_putting_a_wiped_file_back_by_hand_is_no_second_wipe(machine):
     for text in ("- a\n- b\n- c\n", "- x\n- y\n- z\n", "- a\n- b\n- c\n"):
         machine.record(text)
     assert machine.alerts() == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("- User likes tea\n- User lives in Paris\n- User has a dog\n", "- User has a cat\n"),
+        ("# Deploy\n" + "One more line of the one long paragraph.\n" * 4, ""),
+    ],
+)
+def test_a_lookalike_or_a_single_paragraph_hides_no_wipe(machine, before, after):
+    machine.record(before)
+    machine.record(after)
+    machine.fix(only(machine, "wipe"))
+    assert machine.read() == before + after

@@ -76,3 +76,18 @@ def test_a_conflicting_edit_writes_nothing_and_keeps_the_draft(machine):
     result = machine.edit(machine.memory, "- meet at 10\n", meanwhile="- meet at 11\n")
     assert (result.exit_code, machine.read()) == (1, "- meet at 11\n")
     assert Path(result.stderr.split("kept at ")[1].strip()).read_text() == "- meet at 10\n"
+
+
+def test_identical_notes_are_told_apart_by_line(machine):
+    machine.record("# A\n- Run tests\n# B\n- Run tests\n")
+    assert "MEMORY.md:4" in machine.refused("forget", "run tests", "--yes")
+    machine.ok("forget", "run tests", "--line", 4, "--yes")
+    assert machine.read() == "# A\n- Run tests\n# B\n"
+
+
+def test_a_move_never_drops_or_garbles_a_note(machine):
+    other = write(machine.work / "CLAUDE.md", "- export foo=bar\n")
+    machine.record(b"- export FOO=Bar\n- caf\xe9 good\n")
+    machine.ok("move", "export", "--in", machine.memory, "--to", other)
+    assert machine.read(other) == "- export foo=bar\n- export FOO=Bar\n"
+    assert "not UTF-8" in machine.refused("move", "good", "--to", other)

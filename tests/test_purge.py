@@ -68,7 +68,7 @@ def test_a_dry_run_and_a_short_text_change_nothing(machine):
 @pytest.mark.parametrize("exchange", [True, False])
 def test_a_purge_killed_at_any_step_loses_no_other_history(machine, exchange):
     first = machine.record("- keep\n")
-    for step in count(0, 3):
+    for step in count(0, 4):
         machine.record(f"- keep\n- {step}\n- {SECRET}\n")
         ids = {change["id"] for change in machine.json("log")}
         killed = python_with(KILL_AT.format(step=step, exchange=exchange))
@@ -80,3 +80,26 @@ def test_a_purge_killed_at_any_step_loses_no_other_history(machine, exchange):
         if result.returncode == 0:
             break
     machine.git("fsck", "--strict")
+
+
+def test_an_alerts_purge_takes_no_ordinary_word_and_the_preview_shows_the_lines(machine):
+    machine.record("- The wifi password is swordfish\n- Swordfish and swordfishes are on the menu\n")
+    assert "  - ████ and ████es are on the menu" in machine.ok("purge", "swordfish", "--dry-run")
+    machine.fix(machine.alerts("secret")[0])
+    assert machine.read() == "- The wifi password is \n- Swordfish and swordfishes are on the menu\n"
+
+
+def test_a_stores_structure_survives_a_purge(machine):
+    browso = machine.home / ".config/Browso/memory-store.json"
+    machine.record(store(entry("a", content="PIN 1748 here", createdAt=1748010000000)), browso)
+    assert "It stays in the ids, dates or structure" in machine.ok("purge", "1748", "--yes")
+    assert machine.read(browso) == store(entry("a", content="PIN  here", createdAt=1748010000000))
+
+
+def test_purge_sees_through_wrapping_and_accents_and_says_where_it_cannot_reach(machine):
+    machine.record("> has a rare\n> cafe\u0301 habit\n")
+    machine.record("- rare café\n", other := machine.work / "CLAUDE.md")
+    machine.ok("untrack", other)
+    assert "CLAUDE.md, which is no longer tracked" in machine.ok("purge", "RARE CAFÉ", "--yes")
+    assert machine.read() == "> has a  habit\n"
+    assert "It stays in the name of" in machine.ok("purge", "MEMORY.md", "--yes")

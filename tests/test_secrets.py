@@ -26,12 +26,26 @@ NOISE = "q7Rk2Zp9Lm4Xv8Bn3Ty6Wc1Hd5Fg0JsAeUi"
         ("the password for the admin account is {} until May", "Tr0ub4dor&3"),
         ("Wifi password: {}", "swordfish"),
         ('{{"content": "DB_PASSWORD=\\"{}\\""}}', "correct-horse-battery"),
+        ("the password is {}", "$uperS3cret!"),
+        ("postgres://bob:{}@db/x", "$ecr3tPw"),
+        ("The password is `{}`", "Pa55(word)x"),
+        ("The password is {}", "SUMMER_2024"),
+        ('The password is "{}".', "correct horse battery"),
+        ("The password is\n  {}", "Tr0ub4dor&3"),
+        ("DB_PASS={}", "Tr0ub4dor3x"),
+        ("user admin, password {}", "hunter2!x"),
+        ("| password | {} |", "Tr0ub4dor&3"),
+        ("password is {}", 'P4ssw0rd"xK29zq'),
+        ("{}\n\n# Team\n\nAlice owns billing.", "-----BEGIN RSA " + f"PRIVATE KEY-----\n{NOISE}"),
         ("Authorization: Bearer {}", NOISE),
     ],
 )
 def test_the_usual_kinds_are_caught(template, value):
     content = "# Notes\r\n" + template.format(value) + "\n"
-    assert [(secret.value.decode(), secret.line) for secret in secrets.find(content.encode())] == [(value, 2)]
+    line = 2 + template.partition("{}")[0].count("\n")
+    assert [(secret.value.decode(), secret.line) for secret in secrets.find(content.encode())] == [
+        (value, line)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -39,6 +53,16 @@ def test_the_usual_kinds_are_caught(template, value):
     [
         "The password is stored in the vault.",
         "A password is required.",
+        "postgres://postgres:postgres@localhost/db",
+        "password: String!",
+        "password: req.body.password",
+        "Password: bcrypt",
+        "password: 8-64 chars",
+        "Reset password: POST /api/reset",
+        "The password was forgotten.",
+        "The password is base64-encoded",
+        "pwd: C:/work/shop",
+        "Hotkey: Ctrl+Shift+Alt+F12",
         "The staging password is in 1Password",
         "password: $DB_PASSWORD",
         "PASSWORD=<your password>",

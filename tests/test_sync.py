@@ -378,3 +378,109 @@ def test_pushes_are_gathered_polls_slow_down_and_failures_back_off():
     assert now == 600
     assert (pace.pause(1, False), pace.pause(3600, False)) == (3, 60)
     assert [pace.pause(1, True) for _ in range(10)][::3] == [2, 16, 128, 300]
+
+
+def test_a_file_that_becomes_a_folder_arrives_as_one(pair):
+    a, b = pair
+    rules = write(a.work / ".clinerules", "- x\n- y\n")
+    sync(a, b)
+    rules.unlink()
+    write(rules / "default.md", "- x\n- y\n")
+    sync(a, b)
+    assert a.read(rules / "default.md") == b.read(b.work / ".clinerules/default.md") == "- x\n- y\n"
+
+
+def test_one_path_that_cannot_be_written_stops_no_other(pair):
+    a, b = pair
+    write(b.work / "memory", "a file, not a folder")
+    write(a.work / "memory/note.md", "- x\n")
+    a.record("- a\n- b\n- c\n- d\n")
+    a.ok("sync")
+    assert "not a folder that can be written to" in b.ok("sync")
+    assert b.read() == a.read()
+
+
+@pytest.mark.parametrize("syncs_meanwhile", [True, False])
+def test_what_a_scope_recorded_while_local_never_goes_out(pair, remote, syncs_meanwhile):
+    a, _ = pair
+    a.ok("track", a.work, "--local")
+    write(auto_memory(a, clone(a, "work/inner", "git@example.com:me/inner")), "- private inner\n")
+    a.record("- a\n- b\n- c\n- private\n")
+    if syncs_meanwhile:
+        a.ok("sync")
+    a.record("- a\n- b\n- c\n")
+    auto_memory(a, a.work / "inner").unlink()
+    a.config.write_text(a.config.read_text().replace("local = true", ""))
+    a.ok("sync")
+    assert b"private" not in everything_in(remote)
+
+
+def test_another_project_at_the_same_path_is_another_scope(pair):
+    a, b = pair
+    here, there = (clone(machine, "shop", "git@example.com:me/shop") for machine in pair)
+    write(here / "MEMORY.md", "- shop\n")
+    sync(a, b)
+    shutil.rmtree(here)
+    write(clone(a, "shop", "git@example.com:me/other") / "MEMORY.md", "- Something else\n")
+    sync(a, b)
+    assert b.read(there / "MEMORY.md") == "- shop\n"
+
+
+def test_a_scope_that_has_moved_goes_on_syncing(pair):
+    a, b = pair
+    here, there = (clone(machine, "shop", "git@example.com:me/shop") for machine in pair)
+    write(here / "MEMORY.md", "- shop\n")
+    sync(a, b)
+    a.ok("track", moved := here.rename(a.home / "moved"), "--name", "shop")
+    write(moved / "MEMORY.md", "- shop\n- more\n")
+    sync(a, b)
+    assert b.read(there / "MEMORY.md") == "- shop\n- more\n"
+
+
+def test_files_begun_on_two_machines_keep_their_entries_whole_and_one_front_matter(pair):
+    entries = [
+        f"## Session {time}\n\n### Done\n- {note}\n- tests pass\n"
+        for time, note in (("09:00", "login"), ("14:00", "docs"))
+    ]
+    for machine, entry in zip(pair, entries, strict=True):
+        write(machine.work / "memory/log.md", f"---\nname: {machine.home.name}\n---\n\n{entry}")
+    sync(*pair)
+    assert {m.read(m.work / "memory/log.md") for m in pair} == {
+        "---\nname: laptop\n---\n\n" + "\n".join(entries)
+    }
+
+
+def test_a_deleted_note_that_a_rename_brings_back_is_reported(pair):
+    a, b = pair
+    a.memory.rename(a.work / "CLAUDE.md")
+    b.record("- a\n- c\n")
+    sync(a, b)
+    b.fix(b.alerts("returned")[0])
+    sync(b, a)
+    assert [m.read(m.work / "CLAUDE.md") for m in pair] == ["- a\n- c\n"] * 2
+
+
+def test_notes_that_move_into_a_held_file_stay_on_other_machines(pair):
+    a, b = pair
+    a.memory.unlink()
+    write(a.work / "CLAUDE.md", f"- a\n- b\n- c\n- The password is {SECRET}\n")
+    sync(a, b)
+    assert b.read() == "- a\n- b\n- c\n"
+
+
+def test_a_vanished_auto_memory_folder_deletes_nothing_elsewhere(pair):
+    a, b = pair
+    write(auto_memory(a, a.work), "- learned\n")
+    sync(a, b)
+    shutil.rmtree(a.home / ".claude/projects")
+    write(auto_memory(b, b.work).with_name("topic.md"), "- new\n")
+    sync(b, a, a, b)
+    assert b.read(auto_memory(b, b.work)) == "- learned\n"
+
+
+def test_a_commit_by_hand_that_empties_the_remote_deletes_nothing(pair, checkout):
+    a, b = pair
+    (checkout / "MEMORY.md").unlink()
+    push(a, checkout)
+    sync(a, b)
+    assert texts(a, b) == ["- a\n- b\n- c\n"] * 2

@@ -9,6 +9,8 @@ from memsyncd.cli.outcome import preview, report
 from memsyncd.engine import editing
 from memsyncd.errors import Refused
 
+_line_option = click.option("--line", type=int, metavar="N", help="Of several matches, the one on that line.")
+
 
 @click.command(context_settings=options.TAKES_TEXT)
 @click.argument("text")
@@ -32,8 +34,9 @@ def remember(text: str, place: str | None, dry_run: bool, as_json: bool) -> None
 @click.command()
 @click.argument("path", type=options.PATH)
 @click.option("--note", metavar="TEXT", help="Only the note that contains TEXT.")
+@_line_option
 @options.writes
-def edit(path: str, note: str | None, dry_run: bool, as_json: bool) -> None:
+def edit(path: str, note: str | None, line: int | None, dry_run: bool, as_json: bool) -> None:
     """Edit a file or one note in $VISUAL or $EDITOR. What agents write meanwhile is merged in.
 
     \b
@@ -41,7 +44,7 @@ def edit(path: str, note: str | None, dry_run: bool, as_json: bool) -> None:
       memsync edit MEMORY.md --note stand-up
     """
     session = options.open_session()
-    opened = editing.begin_edit(session, path, note)
+    opened = editing.begin_edit(session, path, note, line)
     try:
         click.edit(filename=opened.draft)
     except click.ClickException as error:
@@ -54,8 +57,9 @@ def edit(path: str, note: str | None, dry_run: bool, as_json: bool) -> None:
 @click.command(context_settings=options.TAKES_TEXT)
 @click.argument("text")
 @options.in_option
+@_line_option
 @options.asks_then_writes
-def forget(text: str, place: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+def forget(text: str, place: str | None, line: int | None, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Remove the note that contains TEXT, with those nested in it. It stays in history.
 
     \b
@@ -63,7 +67,7 @@ def forget(text: str, place: str | None, dry_run: bool, yes: bool, as_json: bool
       memsync forget "use yarn"
     """
     session = options.open_session()
-    picked = editing.pick(session, text, place)
+    picked = editing.pick(session, text, place, line)
     if not (yes or dry_run):
         terminal.confirm(preview(session, editing.forget(session, picked, dry_run=True)), "Forget this?")
     report(session, editing.forget(session, picked, dry_run=dry_run), as_json, "Forgotten")
@@ -73,8 +77,9 @@ def forget(text: str, place: str | None, dry_run: bool, yes: bool, as_json: bool
 @click.argument("text")
 @click.option("--to", required=True, type=options.PATH, help="A file or a scope.")
 @options.in_option
+@_line_option
 @options.writes
-def move(text: str, to: str, place: str | None, dry_run: bool, as_json: bool) -> None:
+def move(text: str, to: str, place: str | None, line: int | None, dry_run: bool, as_json: bool) -> None:
     """Move the note that contains TEXT to another file or scope.
 
     \b
@@ -84,7 +89,7 @@ def move(text: str, to: str, place: str | None, dry_run: bool, as_json: bool) ->
     session = options.open_session()
     report(
         session,
-        editing.move(session, editing.pick(session, text, place), to, dry_run=dry_run),
+        editing.move(session, editing.pick(session, text, place, line), to, dry_run=dry_run),
         as_json,
         "Moved",
     )

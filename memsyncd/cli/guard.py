@@ -91,31 +91,35 @@ def purge(
       memsync purge
     """
     from memsyncd.engine import purge as engine
+    from memsyncd.engine.erasing import pattern_for
 
     if text is not None and alert_id:
         raise click.UsageError("give TEXT or --alert")
     session = options.open_session()
-    plan = engine.plan(session, engine.secret_of(session, alert_id) if alert_id else _text(text))
-    lines = list(_plan_lines(session, plan))
-    found = bool(plan.versions or plan.drafts or plan.mirrored or alert_id)
+    plan = engine.plan(
+        session, engine.pattern_of_alert(session, alert_id) if alert_id else pattern_for(_text(text))
+    )
     engine.check_reach(plan, remote)
+    found = bool(plan.versions or plan.drafts or plan.mirrored or alert_id)
+    lines = list(_plan_lines(session, plan)) if found else ["That text is in no note, version or draft."]
+    lines += [f"It stays in {safe(place)}." for place in plan.stays]
     if found and not dry_run:
         if not yes:
             terminal.confirm(lines, "Erase it? This cannot be undone.")
+            lines = []
         engine.purge(session, plan)
+        lines.append(
+            "Purged, with no undo. If it was a secret, rotate it: backups and transcripts may hold it."
+        )
     if as_json:
         files = [
-            {"path": session.atlas.path_of(key), "versions": n, "live": key in plan.live}
-            for key, n in plan.versions.items()
+            {"path": session.atlas.path_of(key), "versions": versions, "live": key in plan.live}
+            for key, versions in plan.versions.items()
         ]
-        terminal.emit(
-            {"change": None, "files": files, "drafts": plan.drafts, "purged": found and not dry_run}
-        )
-    elif not found:
-        terminal.say("That text is in no file, version or draft.")
+        result = {"change": None, "files": files, "drafts": plan.drafts, "stays": list(plan.stays)}
+        terminal.emit(result | {"purged": found and not dry_run})
     else:
-        done = "Purged, with no undo. If it was a secret, rotate it: backups and transcripts may hold it."
-        terminal.say(*(lines if yes or dry_run else ()), "Dry run: nothing was changed." if dry_run else done)
+        terminal.say(*lines, *["Dry run: nothing was changed."] * dry_run)
 
 
 def _text(given: str | None) -> bytes:
@@ -136,4 +140,5 @@ def _plan_lines(session: Session, plan: "Plan") -> Iterator[str]:
     yield from (
         f"The damaged repository {safe(path)} may hold it too, and is deleted." for path in plan.old_copies
     )
-    yield from (f"It stays in the name of {safe(path)}." for path in plan.names)
+    if plan.samples:
+        yield from ("It is cut out of lines such as:", *(f"  {safe(line)}" for line in plan.samples))

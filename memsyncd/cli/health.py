@@ -144,8 +144,9 @@ def doctor(repair: bool, dry_run: bool, as_json: bool) -> None:
     findings.insert(0, engine.Finding("daemon", *(trouble or ("running",))))
     if (report := read_status(session)).sync:
         tested_by = "the service" if report.recording else "this shell"
+        hint = next((alert.hint for alert in report.alerts if alert.kind == "sync-failing"), None)
         findings.append(
-            engine.Finding("sync", f"{_sync_summary(report, report.sync)}; as tried by {tested_by}")
+            engine.Finding("sync", f"{_sync_summary(report, report.sync)}; as tried by {tested_by}", hint)
         )
     healthy = not any(finding.hint for finding in findings)
     if as_json:

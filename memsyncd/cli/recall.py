@@ -88,7 +88,7 @@ def _story_lines(session: Session, story: Story) -> Iterator[str]:
             yield f"    {step.what}: {safe(gist(step.text))}"
 
 
-@click.command()
+@click.command(context_settings=options.TAKES_TEXT)
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @options.in_option
 @options.since_option

@@ -82,6 +82,10 @@ def file_lines(session: Session, files: Sequence[FileDiff]) -> Iterator[str]:
             "  (deleted)" if after is None else "  (created)" if before is None else ""
         )
         lines = list(render.in_full(versions.note_edits(session, key, before, after)))
+        if not lines and (
+            fault := versions.fault(session, key, before) or versions.fault(session, key, after)
+        ):
+            lines = [f"  replaced whole, and one version has no notes that can be read: {fault}"]
         yield from lines or [f"  {render.without_notes(before is None, after is None)}"]
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import textwrap
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, Outcome, key_for, write
 from memsyncd.errors import MemsyncError, Refused, explain
 from memsyncd.model import Scope, within
-from memsyncd.notes.document import Kind, essence
+from memsyncd.notes.document import Kind, essence, gist
 from memsyncd.notes.format import Format, NewNote
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Policy
@@ -35,6 +36,7 @@ _BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 class Picked(NamedTuple):
     key: str
     folded: str
+    line: int | None
 
 
 def target(session: Session, argument: str | None) -> str:
@@ -79,15 +81,17 @@ def _notes(form: Format, content: bytes | None) -> list[Note]:
     return [] if content is None else form.notes(content)
 
 
-def _add(session: Session, draft: Draft, key: str, text: str, *, is_block: bool = False) -> None:
-    """Does nothing if the file says that already."""
+def _add(
+    session: Session, draft: Draft, key: str, text: str, same: Callable[[str], str], *, is_block: bool = False
+) -> None:
+    """Does nothing if the file has a note that is the `same`."""
     form, context = format_of(session.atlas.scopes, key), versions.contexts(session, key)[1]
     here = [
         note
         for note in _notes(form, draft[key])
         if not note.identity or note.section.startswith(context or "")
     ]
-    if essence(text) not in {essence(note.text) for note in here if not note.is_frame}:
+    if same(text) not in {same(note.text) for note in here if not note.is_frame}:
         draft[key] = form.add(
             draft[key] or b"", NewNote(text, datetime.now().astimezone(), context, is_block)
         )
@@ -102,20 +106,27 @@ def remember(session: Session, text: str, place: str | None, *, dry_run: bool) -
     text, key = _clean(text).strip(), target(session, place)
     if not (text := _unbulleted(text) if _BULLET.match(text) else text):
         raise Refused("there is nothing to remember", "give the note's text")
-    return write(session, lambda draft: _add(session, draft, key, text), "remember", dry_run=dry_run)
+    return write(session, lambda draft: _add(session, draft, key, text, essence), "remember", dry_run=dry_run)
 
 
-def pick(session: Session, text: str, place: str | None) -> Picked:
+def pick(session: Session, text: str, place: str | None, line: int | None = None) -> Picked:
     found = picking.matching(session, text, history.files_at(session, place), "died IS NULL")
     found = [wording for wording in found if wording.key.partition("/")[0] not in session.atlas.retired]
-    wording = picking.only_one(session, text, found, "give more of its text, or name its file")
-    return Picked(wording.key, wording.folded)
+    lines = {
+        w: n for file in {each.file for each in found} for w, n in history.note_lines(session, file).items()
+    }
+    found = [wording for wording in found if line in (None, lines[wording.id])]
+    wording = picking.only_one(
+        session, text, found, "give more of its text, its file with --in, or its --line"
+    )
+    return Picked(wording.key, wording.folded, lines[wording.id])
 
 
 def _find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
     """The note, and then those nested in it."""
     notes = _notes(form, content)
-    found = [note for note in notes if not note.is_frame and note.key.casefold() == picked.folded][:1]
+    found = [note for note in notes if not note.is_frame and note.key.casefold() == picked.folded]
+    found = sorted(found, key=lambda note: abs(note.line - (picked.line or 0)))[:1]
     if not found:
         raise Refused(
             "that note has just been changed by another program", "look at it again with memsync show"
@@ -125,6 +136,12 @@ def _find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
             break
         found.append(note)
     return found
+
+
+def _check_is_text(notes: list[Note], content: bytes | None) -> None:
+    """A note's text has a stand-in for each byte that is not UTF-8, which must not be written back."""
+    if any("\ufffd" in note.text for note in notes) and "\ufffd".encode() not in (content or b""):
+        raise Refused("that note holds bytes that are not UTF-8", "change it with memsync edit PATH")
 
 
 def forget(session: Session, picked: Picked, *, dry_run: bool) -> Outcome:
@@ -144,9 +161,17 @@ def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome
         if draft.is_same(key, picked.key):
             raise Refused("that note is in that file already", "name another file with --to")
         notes = _find(form, draft[picked.key], picked)
+        _check_is_text(notes, draft[picked.key])
         text, is_item = textwrap.dedent("\n".join(note.text for note in notes)), notes[0].kind is Kind.ITEM
         as_it_is = notes[0].kind is Kind.FENCED or (is_item and not _BULLET.match(text))
-        _add(session, draft, key, _unbulleted(text) if is_item and not as_it_is else text, is_block=as_it_is)
+        _add(
+            session,
+            draft,
+            key,
+            _unbulleted(text) if is_item and not as_it_is else text,
+            gist,
+            is_block=as_it_is,
+        )
         draft[picked.key] = form.remove(draft[picked.key] or b"", notes)
 
     return write(session, plan, "move", dry_run=dry_run)
@@ -162,13 +187,14 @@ class Editing(NamedTuple):
     shown: bytes
 
 
-def begin_edit(session: Session, path: str, note_text: str | None) -> Editing:
-    picked = None if note_text is None else pick(session, note_text, path)
+def begin_edit(session: Session, path: str, note_text: str | None, line: int | None) -> Editing:
+    picked = None if note_text is None else pick(session, note_text, path, line)
     key = picked.key if picked else target(session, path)
     with Draft(session) as draft:
         draft.check_writable(key)
         base = draft[key]
     note = _find(format_of(session.atlas.scopes, key), base, picked)[0] if picked else None
+    _check_is_text([note] if note else [], base)
     shown = f"{note.text}\n".encode() if note else base or b""
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{os.path.basename(key)[-100:]}"
     durable.save(draft_path := session.places.file(f"drafts/{name}"), shown)

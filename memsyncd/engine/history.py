@@ -1,6 +1,7 @@
 """Answers questions about the past from the index."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
@@ -188,3 +189,10 @@ def note_edits(session: Session, edit: FileEdit, limit: int = -1) -> NoteEdits:
     return NoteEdits(
         [row[0] for row in added], [row[0] for row in removed], [(was, now) for now, was in edited]
     )
+
+
+def note_lines(session: Session, file: int) -> dict[int, int | None]:
+    """The first line of each of a file's wordings, in the file's order."""
+    rows = session.index.rows("SELECT wordings, lines FROM contents WHERE file = ?", (file,))
+    pairs = zip(array("q", rows[0][0]), array("i", rows[0][1]), strict=True) if rows else ()
+    return {wording: line or None for wording, line in pairs if wording}

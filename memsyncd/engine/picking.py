@@ -56,4 +56,6 @@ def only_one(session: Session, text: str, found: Sequence[Wording], hint: str) -
 
 def _line(session: Session, wording: Wording) -> str:
     path = session.places.shorten(session.atlas.path_of(wording.key))
+    if line := history.note_lines(session, wording.file).get(wording.id):
+        path += f":{line}"
     return f"{history.short_id_at(session, wording.died or wording.born)}  {path}  {gist(wording.text)[:100]}"

@@ -3,16 +3,16 @@
 import os
 import re
 import shutil
-import time
-from contextlib import nullcontext, suppress
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from glob import escape, glob
-from typing import NamedTuple
 
 from memsyncd.disk import durable
 from memsyncd.engine import limits, swapping
 from memsyncd.engine.alerts.gathering import gather, pick
 from memsyncd.engine.alerts.naming import alert_id, secret_id
-from memsyncd.engine.erasing import eraser, pattern_for
+from memsyncd.engine.erasing import eraser, exact_pattern
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import erasure, run, state
 from memsyncd.engine.write import Draft, key_for, write
@@ -23,88 +23,106 @@ from memsyncd.store import index, rewrite
 from memsyncd.store.layout import MAIN, unescape
 from memsyncd.store.lock import locked
 from memsyncd.store.mirror import Mirror
+from memsyncd.store.objects import Commit, Edit
 from memsyncd.store.remote import SyncFailed
 
+_MOST_SAMPLES = 10
+_CONTEXT = 40
 
-class Plan(NamedTuple):
-    text: bytes
+
+@dataclass
+class Plan:
     pattern: re.Pattern[bytes]
-    live: list[str]
-    """The keys of the files that hold it now."""
-    versions: dict[str, int]
+    versions: Counter[str] = field(default_factory=Counter)
     """By key, how many recorded versions hold it."""
-    drafts: list[str]
-    old_copies: list[str]
+    live: list[str] = field(default_factory=list)
+    """The keys of the files that hold it now."""
+    samples: dict[str, None] = field(default_factory=dict)
+    """Some of the lines that it stands in, with the text itself masked."""
+    drafts: list[str] = field(default_factory=list)
+    old_copies: list[str] = field(default_factory=list)
     """Repositories that a repair set aside. They cannot be rewritten, so they are deleted."""
-    names: list[str]
-    """Paths that hold it, and stay."""
-    published: bool
-    mirrored: bool
+    published: bool = False
+    mirrored: bool = False
     """The copy of the published history holds it, on the branch or not."""
+    stays: dict[str, None] = field(default_factory=dict)
+    """Where a purge does not reach."""
 
 
-def secret_of(session: Session, alert_prefix: str) -> bytes:
+def pattern_of_alert(session: Session, prefix: str) -> re.Pattern[bytes]:
     found = gather(session)
-    alert = pick([each for each in found.open + found.accepted if each.kind == "secret"], alert_prefix)
+    alert = pick([each for each in found.open + found.accepted if each.kind == "secret"], prefix)
     if text := state.load_erased(session.places).get(alert.id):
-        return text
+        return exact_pattern(text, whole_word=False)
     key = key_for(session, alert.path)
     for secret in secrets.find(limits.current(alert.path) or b""):
         if secret_id(key, secret.value) == alert.id:
-            return secret.value
+            return exact_pattern(secret.value, whole_word=True)
     raise Refused("that secret has just left the file", "give its text to memsync purge")
 
 
-def plan(session: Session, text: bytes) -> Plan:
+def plan(session: Session, pattern: re.Pattern[bytes]) -> Plan:
     session.catch_up()
-    pattern, versions = pattern_for(text), dict[str, int]()
-    rows = session.index.rows(
+    found, places = Plan(pattern), session.places
+    _search_history(session, found)
+    for key in found.versions:
+        if pattern.search(limits.current(path := session.atlas.path_of(key)) or b""):
+            try:
+                key_for(session, path)
+                found.live.append(key)
+            except Refused:
+                found.stays[f"{path}, which is no longer tracked"] = None
+    for (key,) in session.index.rows("SELECT key FROM files"):
+        if pattern.search(os.fsencode(path := session.atlas.path_of(unescape(key)))):
+            found.stays[f"the name of {path}"] = None
+    drafts = glob(f"{escape(places.file('drafts'))}/*", include_hidden=True)
+    found.drafts = [path for path in drafts if pattern.search(durable.load(path) or b"")]
+    found.old_copies = glob(f"{escape(places.repository)}.damaged-*")
+    _search_published(session, found)
+    return found
+
+
+def _search_history(session: Session, found: Plan) -> None:
+    erase = eraser(session, found.pattern)
+    query = (
         "SELECT DISTINCT key, after FROM edits JOIN files ON id = file WHERE after IS NOT NULL ORDER BY key"
     )
-    for number, (key, blob) in enumerate(rows):
+    rows = session.index.rows(query)
+    for number, (name, blob) in enumerate(rows):
         session.progress("Searching", number, len(rows))
-        if pattern.search(session.content(blob) or b""):
-            versions[unescape(key)] = versions.get(unescape(key), 0) + 1
-    keys = [unescape(row[0]) for row in session.index.rows("SELECT key FROM files")]
-    live = [key for key in versions if _is_live(session, key, pattern)]
-    drafts = [
-        p
-        for p in glob(f"{escape(session.places.file('drafts'))}/*", include_hidden=True)
-        if pattern.search(durable.load(p) or b"")
-    ]
-    names = [path for path in map(session.atlas.path_of, keys) if pattern.search(os.fsencode(path))]
-    return Plan(
-        text.strip(),
-        pattern,
-        live,
-        versions,
-        drafts,
-        glob(f"{escape(session.places.repository)}.damaged-*"),
-        names,
-        *_published(session, pattern),
-    )
+        key, content = unescape(name), session.content(blob) or b""
+        if not found.pattern.search(content):
+            continue
+        if (erased := erase(key, content)) != content:
+            found.versions[key] += 1
+            _sample(found, content)
+        if found.pattern.search(erased):
+            found.stays[f"the ids, dates or structure of {session.atlas.path_of(key)}"] = None
 
 
-def _published(session: Session, pattern: re.Pattern[bytes]) -> tuple[bool, bool]:
-    url, path = session.config.remote, session.places.file("shared.git")
+def _sample(found: Plan, content: bytes) -> None:
+    for line in found.pattern.sub(b"\0", content.replace(b"\0", b"")).splitlines():
+        if len(found.samples) < _MOST_SAMPLES and b"\0" in line:
+            before, _, after = line.decode(errors="replace").strip().partition("\0")
+            found.samples[f"{before[-_CONTEXT:]}\0{after[:_CONTEXT]}".replace("\0", "████")] = None
+
+
+def _search_published(session: Session, found: Plan) -> None:
+    url, path, pattern = session.config.remote, session.places.file("shared.git"), found.pattern
     if not url:
-        return False, os.path.isdir(path) and erasure.is_in(Mirror(path, ""), pattern)
+        found.mirrored = os.path.isdir(path) and erasure.is_in(Mirror(path, ""), pattern)
+        if found.mirrored:
+            found.stays["the remote that this machine used to sync with"] = None
+        return
     with run.open_mirror(session, url) as mirror:
         try:
             run.advance(session, mirror)
+            sure = True
         except SyncFailed:
-            mirrored = erasure.is_in(mirror, pattern)
-            return mirrored and not any(
-                map(pattern.search, state.load_erased(session.places).values())
-            ), mirrored
-        return bool(erasure.places_of(mirror, pattern)), erasure.is_in(mirror, pattern)
-
-
-def _is_live(session: Session, key: str, pattern: re.Pattern[bytes]) -> bool:
-    with suppress(Refused):
-        path = session.atlas.path_of(key)
-        return bool(key_for(session, path) and pattern.search(limits.current(path) or b""))
-    return False
+            sure = any(map(pattern.search, state.load_erased(session.places).values()))
+        found.mirrored = erasure.is_in(mirror, pattern)
+        # Offline, what was ever made ready for a push may have arrived.
+        found.published = found.mirrored and (not sure or bool(erasure.places_of(session, mirror, pattern)))
 
 
 def check_reach(what: Plan, remote: bool) -> None:
@@ -119,25 +137,25 @@ def purge(session: Session, what: Plan) -> None:
     with run.open_mirror(session, url) if url else nullcontext() as mirror:
         if mirror and what.published:
             run.advance(session, mirror)
+            marks = erasure.places_of(session, mirror, what.pattern)
             # Noted first, so that the text stays unsent even if this purge is cut off after the push.
-            state.save_erased(places, state.load_erased(places) | {alert_id(str(time.time())): what.text})
-            erasure.purge_remote(session, mirror, what.pattern, url)
-        _purge_here(session, what)
-        if what.mirrored:
-            shutil.rmtree(places.file("shared.git"))
-        for leftover in glob(f"{escape(places.data)}/preview-*") + glob(
-            f"{escape(places.data)}/shared.git.new"
-        ):
-            shutil.rmtree(leftover, ignore_errors=True)
+            texts = {alert_id("erased", mark): text for text, mark in marks.items()}
+            state.save_erased(places, state.load_erased(places) | texts)
+            erasure.purge_remote(session, mirror, what.pattern, list(marks.values()), url)
+        _purge_files(session, what)
+        _purge_history(session, what)
+        leftovers = [*glob(f"{escape(places.data)}/preview-*"), places.file("shared.git.new")]
+        for folder in leftovers + [places.file("shared.git")] * what.mirrored:
+            shutil.rmtree(folder, ignore_errors=True)
         if erased := state.load_erased(places):
             state.save_erased(
                 places, {key: text for key, text in erased.items() if not what.pattern.search(text)}
             )
 
 
-def _purge_here(session: Session, what: Plan) -> None:
-    """The files go first, so that after an interruption the same command finishes the work."""
-    places, erase = session.places, eraser(session, what.pattern)
+def _purge_files(session: Session, what: Plan) -> None:
+    """These go first, so that after an interruption the same command still finds the text, and finishes."""
+    erase = eraser(session, what.pattern)
 
     def erase_live(draft: Draft) -> None:
         for key in what.live:
@@ -149,18 +167,24 @@ def _purge_here(session: Session, what: Plan) -> None:
         durable.save(path, without(durable.load(path) or b"", what.pattern))
     for path in what.old_copies:
         shutil.rmtree(path)
+
+
+def _purge_history(session: Session, what: Plan) -> None:
+    places, erase = session.places, eraser(session, what.pattern)
     swapping.settle(session)
     with locked(places.file("index.db.lock"), 600), session.journal() as journal:
         if swapping.unsettled(session):
             raise Refused(
                 "another write is still under way, so history was not rewritten", "run the purge again"
             )
+
+        def content(_: Commit, edit: Edit) -> bytes:
+            return erase(edit.key, journal.objects.read(edit.after or ""))
+
         index.discard(places.file("index.db"))
-        store = journal.objects
-        commits = list(store.ancestry(journal.tip))[::-1]
+        commits = list(journal.objects.ancestry(journal.tip))[::-1]
         with rewrite.rebuilt(places.repository) as fresh:
-            content = lambda _, edit: erase(edit.key, store.read(edit.after))  # noqa: E731
-            if rewrite.copy(store, fresh, MAIN, commits, content, session.progress):
+            if rewrite.copy(journal.objects, fresh, MAIN, commits, content, session.progress):
                 raise Damaged("some versions cannot be read, and a purge would drop them")
     durable.remove(places.file("stamps.json"))
     session.reopen()

@@ -1,7 +1,6 @@
 """blame and search."""
 
 import re
-from array import array
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -46,16 +45,11 @@ class Hit(NamedTuple):
     """current, reworded or removed"""
 
 
-def _lines(session: Session, file: int) -> dict[int, int | None]:
-    """The first line of each of a file's wordings, in the file's order."""
-    rows = session.index.rows("SELECT wordings, lines FROM contents WHERE file = ?", (file,))
-    pairs = zip(array("q", rows[0][0]), array("i", rows[0][1]), strict=True) if rows else ()
-    return {wording: line or None for wording, line in pairs if wording}
-
-
 def blame_files(session: Session, files: Files) -> list[Story]:
     listed = session.index.rows(f"SELECT id FROM files WHERE {files.sql('id')} ORDER BY key")
-    return _stories(session, {w: line for (file,) in listed for w, line in _lines(session, file).items()})
+    return _stories(
+        session, {w: line for (file,) in listed for w, line in history.note_lines(session, file).items()}
+    )
 
 
 def blame_text(session: Session, text: str) -> list[Story]:
@@ -70,7 +64,9 @@ def blame_text(session: Session, text: str) -> list[Story]:
     notes = list(dict.fromkeys(wording.note for wording in found))[:_MOST_STORIES]
     query = "SELECT id, file FROM wordings WHERE note = ? ORDER BY died IS NULL DESC, born DESC LIMIT 1"
     latest = [session.index.rows(query, (note,))[0] for note in notes]
-    return _stories(session, {wording: _lines(session, file).get(wording) for wording, file in latest})
+    return _stories(
+        session, {wording: history.note_lines(session, file).get(wording) for wording, file in latest}
+    )
 
 
 def _stories(session: Session, lines: dict[int, int | None]) -> list[Story]:
@@ -141,7 +137,7 @@ def _hits(session: Session, ids: list[int]) -> list[Hit]:
     )
     by_id, lines = (
         {row[0]: row for row in rows},
-        {row[2]: _lines(session, row[2]) for row in {r[2]: r for r in rows}.values()},
+        {row[2]: history.note_lines(session, row[2]) for row in {r[2]: r for r in rows}.values()},
     )
     hits: dict[tuple[int, str], Hit] = {}
     for wording, note, file, key, text, section, day, died, removed, *row in map(by_id.__getitem__, ids):

@@ -16,6 +16,7 @@ from memsyncd.disk.survey import Survey, Surveyor
 from memsyncd.engine.atlas import Atlas, literal, not_recorded
 from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
+from memsyncd.engine.sync import state
 from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, write
 from memsyncd.errors import Refused
@@ -43,7 +44,7 @@ def editing(session: Session, dry_run: bool) -> Iterator[Any]:
         durable.make_folders(places.data)
     with nullcontext() if dry_run else locked(places.file("config.lock"), 30):
         before = durable.load(places.config) or b""
-        config.parse(before, places)
+        old = config.parse(before, places)
         document = tomlkit.parse(before.decode("utf-8-sig") or _HEADER)
         yield document
         try:
@@ -54,7 +55,13 @@ def editing(session: Session, dry_run: bool) -> Iterator[Any]:
             ) from error
         session.config = config.parse(after, places)
         if after != before and not dry_run:
+            if _privacy(session.config) != _privacy(old):
+                state.keep_the_past_here(places)
             durable.save(places.config, after)
+
+
+def _privacy(settings: config.Config) -> tuple[str, list[str]]:
+    return settings.remote, [entry.path for entry in settings.tracked if entry.local]
 
 
 def initialise(session: Session, machine: str | None, *, dry_run: bool) -> None:

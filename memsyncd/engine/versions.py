@@ -38,6 +38,14 @@ def notes_in(session: Session, key: str, content: bytes | None) -> list[Note]:
     return format_of(session.atlas.scopes, key).notes(content) if content is not None else []
 
 
+def fault(session: Session, key: str, content: bytes | None) -> str | None:
+    try:
+        notes_in(session, key, content)
+    except Malformed as error:
+        return error.message
+    return None
+
+
 def note_edits(session: Session, key: str, before: bytes | None, after: bytes | None) -> NoteEdits:
     try:
         difference = compare(notes_in(session, key, before), notes_in(session, key, after))

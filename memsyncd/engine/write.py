@@ -100,6 +100,13 @@ class Draft(ExitStack):
         ):
             hint = "make the other names symbolic links, which stay whole"
             raise Refused(f"{shown} has {names} hard links, and a safe replace would part them", hint)
+        folder = os.path.dirname(file.real)
+        while not os.path.lexists(folder):
+            folder = os.path.dirname(folder)
+        if not os.path.isdir(folder) or not os.access(folder, os.W_OK | os.X_OK):
+            raise Refused(
+                f"{folder} is not a folder that can be written to", "check its kind and its permissions"
+            )
         # A rename would get past a file's own mode, which may be how its owner keeps it from changing.
         if file.before is not None and not os.access(file.real, os.W_OK):
             raise Refused(f"{shown} is read-only", "make it writable with chmod u+w")

@@ -155,12 +155,12 @@ class Browso(Format):
     def erase(self, content: bytes, pattern: re.Pattern[bytes]) -> bytes:
         store = Store(content)
         for _, record in store.records():
-            for name in _PROSE:
-                if isinstance(record.get(name), str):
+            for name in record.keys() - {"id", "profileId", "category"}:
+                if isinstance(record[name], str):
                     rest = without(record[name].encode(errors="surrogatepass"), pattern)
                     record[name] = rest.decode(errors="surrogatepass")
         store.drop({r["id"] for _, r in store.records() if not str(r.get("content", "kept")).strip()})
-        return without(store.dump(), pattern)
+        return store.dump()
 
     def _check_takes_notes(self) -> None:
         if not self._takes_notes:

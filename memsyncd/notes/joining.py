@@ -17,10 +17,20 @@ def join(
     source = compare(mine, theirs).source
     here, there = (Counter(essence(note.key) for note in notes) for notes in (mine, theirs))
 
+    places = {essence(note.key): note.number for note in mine}
+    has_front_matter = any(note.depth == 0 for note in mine[:1])
+
     def is_shared(note: Note) -> bool:
         said, match = essence(note.key), source[note.number]
-        aligned = match >= 0 and (note.identity is not None or essence(mine[match].key) == said)
-        return aligned or here[said] == there[said] == 1
+        if note.depth == 0 or (match >= 0 and note.identity is not None):
+            return has_front_matter or match >= 0
+        if not (match >= 0 and essence(mine[match].key) == said):
+            match = places[said] if here[said] == there[said] == 1 else -1
+        if match < 0 or mine[match].section == note.section:
+            return match >= 0
+        # The entries of a log, whose headings hold a date or a time, repeat each other's lines.
+        in_log = any(character.isdigit() for character in note.section + mine[match].section)
+        return not note.is_frame and not in_log and here[said] == there[said] == 1
 
     own = [note for note in theirs if not is_shared(note)]
     gone = {note.number for note in own if not here[essence(note.key)] and is_gone(note)}

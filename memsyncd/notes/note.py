@@ -58,6 +58,10 @@ def _sources(old: list[Note], new: list[Note]) -> list[int]:
         numbers = {note.identity: note.number for note in old}
         return [numbers.pop(note.identity, -1) for note in new]
     source = Alignment(_outline(old), _outline(new)).source
+    pairs = [(old[i], note) for note, i in zip(new, source, strict=True) if i >= 0 and not note.is_frame]
+    if all(was.key != note.key for was, note in pairs) and len(pairs) * 2 < sum(not n.is_frame for n in old):
+        # Where the file was overwritten, a resemblance between two notes is chance.
+        source = [i if i >= 0 and old[i].is_frame else -1 for i in source]
     return [i if i >= 0 and old[i].is_frame == n.is_frame else -1 for n, i in zip(new, source, strict=True)]
 
 

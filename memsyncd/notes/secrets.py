@@ -28,31 +28,39 @@ _TOKENS = {
     "a signed token": rb"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{16,}",
 }
 _TOKEN_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _TOKENS.items()}
+_BREAK = rb"(?:[\s>]|\\[nr])++"
 _PRIVATE_KEY = re.compile(
-    rb"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    rb"(?:[^-]{1,200}-(?=\w)){0,6}[^-]{16,16000}+(?:-----END [A-Z0-9 ]{0,40}-----)?"
+    rb"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:%(gap)s[\w-]+: [^\n\\]*){0,6}"
+    rb"(?:(?:%(gap)s)?[A-Za-z0-9+/=]{16,}+)++"
+    rb"(?:(?:%(gap)s[A-Za-z0-9+/=]++){0,3}(?:%(gap)s)?-----END [A-Z0-9 ]{0,40}-----)?" % {b"gap": _BREAK}
 )
-_URL_PASSWORD = re.compile(rb"://[^\s:/@\"'`]{0,100}:([^\s/\"'`]{3,200})@[\w\[]")
-_QUOTES = rb"[\\\"'`*]"
-_ASSIGNED = (
-    rb"(?P<link>%s{0,3}[ \t]{0,3}(?:[:=]>?|\xef\xbc\x9a)|(?: (?:for|of|to|on|in)(?: [^\s,;]{1,40}){1,4}?)?"
-    rb" (?:is|was|(?:changed|set|reset) to)(?: now| still| set to)?:?(?= ))"
-    rb"[* \t]{0,8}(?P<quote>%s{0,3})(?P<value>[^\s\"'`\\]{4,200})" % (_QUOTES, _QUOTES)
+_URL_PASSWORD = re.compile(rb"://([^\s:/@\"'`]{0,100}):([^\s/\"'`]{4,200})@[\w\[]")
+_LINK = (
+    rb"(?:[\\\"'`*]{0,3}[ \t]{0,3}(?:[:=]>?|\xef\xbc\x9a)|(?: (?:for|of|to|on|in)(?: [^\s,;]{1,40}){1,4}?)?"
+    rb" (?:is|was|(?:changed|set|reset) to)(?: now| still| set to)?:?(?:\r?\n(?= )|(?= ))|(?P<bare> \|?))"
 )
-_PASSWORD = re.compile(rb"p(?:ass(?:word|wd|phrase|code)|wd)" + _ASSIGNED)
-_NAMED_KEYS = [re.compile(name + _ASSIGNED) for name in (rb"key", rb"token", rb"secret")]
-_BEARER = re.compile(rb"bearer (?P<value>[\w.~+/=-]{20,})")
+_VALUE = (
+    rb"[* \t]{0,8}(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{4,200}?)\\?(?P=quote)|(?P<value>[^\s\\]{4,200}))"
+)
+_PASSWORDS = [
+    re.compile(name + _LINK + _VALUE) for name in (rb"pass(?:word|wd|phrase|code)", rb"_p(?:ass|wd?)")
+]
+_NAMED_KEYS = [re.compile(name + _LINK + _VALUE) for name in (rb"key(?<!hotkey)", rb"token", rb"secret")]
+_BEARER = re.compile(rb"bearer(?P<bare>)" + _VALUE)
 _PLACEHOLDER = re.compile(
-    rb"^[$<\[{(%~/.]|x{4}|\*{3}|\.\.\.|\xe2\x80\xa6|your|example|placeholder|redacted|change.?me|dummy"
-    rb"|^(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|secret|token|pwd|key)$|\w[(\[]|://|^(?:os|process|env|self)\.",
-    re.IGNORECASE,
+    rb"(?i:x{4}|\*{3}|\.\.\.|\xe2\x80\xa6|your|example|placeholder|redacted|change.?me|dummy|://)"
+    rb"|(?i:^(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|secret|token|pwd|key)$)"
+    rb"|^(?:[<\[{(]|\$[{(]|%\w+%|~/|\.{1,2}/|[A-Z]:[/\\]|/[a-z]+/|\$(?:[A-Z0-9_]+|[a-z_]+)$)"
+    # Code: a variable, a call, an attribute or a type. Then a range of lengths, and an encoding.
+    rb"|^(?:[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|(?i:str|string)\W*$)"
+    rb"|^\d{1,3}-\d{1,3}$|(?i:^(?:base64|sha-?\d|md5|argon2|pbkdf2|[bs]crypt))"
 )
-_VARIABLE = re.compile(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 _ABOUT_A_PASSWORD = re.compile(
     rb"[a-z-]*(?:ed|ing|ly|able|ive|less)|none|null|true|false|empty|blank|unset|optional|string|text|wrong"
     rb"|kept|sent|read|held|lost|never|always|only|also|still|same|that|this|what|with|from|under|inside|there"
     rb"|(?:in)?(?:correct|valid|secure)|weak|strong|short|long|unknown|mandatory|hidden|written|given|done|fine"
-    rb"|1password|bitwarden|keychain|vault|different|random|private|important|present|absent|broken|gone|here",
+    rb"|1password|bitwarden|keychain|vault|different|random|private|important|present|absent|broken|gone|here"
+    rb"|forgotten|chosen|stolen|shown|taken|known|reset|post|patch|manager|policy",
     re.IGNORECASE,
 )
 
@@ -78,46 +86,43 @@ def _spans(content: bytes) -> Iterator[tuple[int, int, str]]:
             if starts_word and not re.search(rb"(?i)x{12}|your[_-]", match[0]):
                 yield *match.span(), kind
     for match in _PRIVATE_KEY.finditer(content):
-        if re.search(rb"[A-Za-z0-9+/]{16}", match[0]):
-            yield *match.span(), "a private key"
+        yield *match.span(), "a private key"
     for match in _URL_PASSWORD.finditer(content):
-        if not _PLACEHOLDER.search(match[1]) and not _VARIABLE.fullmatch(match[1]):
-            yield *match.span(1), "a password in a URL"
+        if match[2] != match[1] and not _PLACEHOLDER.search(match[2]):
+            yield *match.span(2), "a password in a URL"
     lower = content.lower()
-    for match in _PASSWORD.finditer(lower):
-        start, value = match.start("value"), _value(content, match)
-        ends_clause = (
-            len(value) < len(match["value"]) or lower[match.end() : match.end() + 1] in b"\r\n\"'`\\"
-        )
-        if _is_password(value, ends_clause):
-            yield start, start + len(value), "a password"
-    for pattern in (*_NAMED_KEYS, _BEARER):
-        for match in pattern.finditer(lower):
-            if _is_random(value := _value(content, match)):
-                yield match.start("value"), match.start("value") + len(value), "a key or token"
+    for patterns, fits, kind in (
+        (_PASSWORDS, _is_password, "a password"),
+        ((*_NAMED_KEYS, _BEARER), _is_key, "a key or token"),
+    ):
+        for match in (match for pattern in patterns for match in pattern.finditer(lower)):
+            start, end = match.span("quoted" if match["quote"] else "value")
+            value = content[start:end] if match["quote"] else content[start:end].rstrip(b".,;:)*|\"'`")
+            if (
+                len(value) >= 4
+                and not _PLACEHOLDER.search(value.replace(b"EXAMPLEKEY", b""))
+                and fits(value, match)
+            ):
+                yield start, start + len(value), kind
 
 
-def _value(content: bytes, match: re.Match[bytes]) -> bytes:
-    return content[match.start("value") : match.end("value")].rstrip(b".,;:)*|")
-
-
-def _is_password(value: bytes, ends_clause: bool) -> bool:
-    if len(value) < 4 or _PLACEHOLDER.search(value) or _VARIABLE.fullmatch(value):
-        return False
+def _is_password(value: bytes, match: re.Match[bytes]) -> bool:
     if _ABOUT_A_PASSWORD.fullmatch(value):
         return False
-    plain_word = bool(re.fullmatch(rb"[A-Za-z][a-z]*(?:-[a-z]+)?", value))
-    return not plain_word or (ends_clause and len(value) >= 6)
+    if match["bare"] is not None:
+        # With nothing to say that a value follows, only what cannot be a word or a number counts.
+        return len(value) >= 7 and bool(re.search(rb"\d", value) and re.search(rb"[A-Za-z]{2}", value))
+    if not re.fullmatch(rb"[A-Za-z][a-z]*(?:-[a-z]+)?", value):
+        return True
+    ends_clause = (
+        len(value) < len(match["value"] or b"") or match.string[match.end() : match.end() + 1] in b"\r\n\\"
+    )
+    return len(value) >= 6 and (bool(match["quote"]) or ends_clause)
 
 
-def _is_random(value: bytes) -> bool:
-    if _PLACEHOLDER.search(value.replace(b"EXAMPLEKEY", b"")) or _VARIABLE.fullmatch(value):
-        return False
+def _is_key(value: bytes, match: re.Match[bytes]) -> bool:
     longest = max(re.split(rb"[^A-Za-z0-9+/]", value), key=len)
     mixed = re.search(rb"\d", longest) and re.search(rb"[A-Za-z]", longest) and len(set(longest)) > 7
-    return (
-        len(value) >= 16
-        and len(longest) >= 12
-        and bool(mixed)
-        and not re.search(rb"[a-z]{4}/[a-z]{3}", longest)
-    )
+    is_path_or_chord = re.search(rb"[a-z]{4}/[a-z]{3}|(?i:ctrl|shift|cmd)\+", longest)
+    announced = match["bare"] is None or match.re is _BEARER
+    return announced and len(value) >= 16 and len(longest) >= 12 and bool(mixed) and not is_path_or_chord

@@ -10,7 +10,7 @@ from typing import Any
 from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError
 
-_VERSION = 4
+_VERSION = 5
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;

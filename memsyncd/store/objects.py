@@ -172,7 +172,9 @@ class Objects:
             name, _, rest = path.partition("/")
             if rest:
                 inner.setdefault(name, {})[rest] = oid
-            else:
+            elif oid or not isinstance(
+                builder.get(name), pygit2.Tree
+            ):  # A folder may have taken a file's name.
                 entries[name] = oid, FileMode.BLOB
         for name, changes in inner.items():
             old = builder.get(name)

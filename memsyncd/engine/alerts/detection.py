@@ -34,6 +34,8 @@ class Detector:
             lost = self._apart_from_a_repair(seq, revision)
             if kind := self._loss(seq, lost):
                 self._add_loss(seq, change, lost, kind, recent)
+        for revision in revisions if change.origin is Origin.SYNC else ():
+            self._find_brought_back(seq, change, revision)
         if self._value("SELECT 1 FROM missing"):
             # A note is back if it stands again in its scope, or has just moved to another.
             self._db.executemany(
@@ -126,17 +128,36 @@ class Detector:
         )
 
     def _find_returned(self, seq: int, revision: Revision) -> None:
+        if self._value("SELECT 1 FROM edits WHERE file = ? AND seq < ?", revision.file, seq):
+            self._add_returns(seq, revision, "file = :file", "1")
+
+    def _find_brought_back(self, seq: int, change: Change, revision: Revision) -> None:
+        """Another machine moved a note that was removed here, or sent it again after the remote was lost."""
+        if change.action in ("", "merge", "first", "rejoin"):
+            where = "file != :file" if not change.action else "1"
+            self._add_returns(
+                seq,
+                revision,
+                where,
+                "c.origin != 'sync' AND w.removed AND c.action != 'move' AND c.scope = :scope",
+                change.scope,
+            )
+
+    def _add_returns(self, seq: int, revision: Revision, files: str, removals: str, scope: str = "") -> None:
         """Only a removal that was plainly meant counts: by a memsync command, or of a note or two alone."""
-        query = """
+        query = f"""
             INSERT INTO returns SELECT :id, w.died FROM wordings w
             JOIN changes c ON c.seq = w.died JOIN edits e ON e.seq = w.died AND e.file = w.file
-            WHERE w.id = (SELECT id FROM wordings WHERE print = :print AND died < :seq AND file = :file
-                          ORDER BY died DESC LIMIT 1)
+            WHERE {removals} AND w.id = (
+                SELECT id FROM wordings WHERE print = :print AND died < :seq AND {files}
+                ORDER BY died DESC LIMIT 1
+            )
             AND (c.origin = 'memsync' OR c.origin != 'checkout' AND w.removed AND e.removed < :few
                  AND NOT e.added AND NOT EXISTS (SELECT 1 FROM losses WHERE seq = e.seq AND file = e.file))
-            AND NOT EXISTS (SELECT 1 FROM wordings WHERE print = :print AND died IS NULL AND file = :file
-                            AND id != :id)
+            AND NOT EXISTS (
+                SELECT 1 FROM wordings WHERE print = :print AND died IS NULL AND id != :id
+                AND file IN (:file, w.file)
+            )
         """
-        shared = {"seq": seq, "file": revision.file, "few": _FEWEST}
-        if self._value("SELECT 1 FROM edits WHERE file = ? AND seq < ?", revision.file, seq):
-            self._db.executemany(query, [shared | wording._asdict() for wording in revision.written])
+        shared = {"seq": seq, "file": revision.file, "few": _FEWEST, "scope": scope}
+        self._db.executemany(query, [shared | wording._asdict() for wording in revision.written])

@@ -11,6 +11,9 @@ from memsyncd.engine.history import short_id
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, scope_of
 
+_SMALL_FILE = 120
+"""In bytes. A larger file that loses its only note, such as one long paragraph, has been wiped."""
+
 
 class Loss(NamedTuple):
     key: str
@@ -21,18 +24,24 @@ class Loss(NamedTuple):
     removed: int
     had: int
     missing: int
+    size_before: int
 
 
 def losses(session: Session) -> Iterator[Alert]:
     query = """
-        SELECT key, event, kind, c.id, l.time, gone, had, count(*) FROM missing m
+        SELECT key, event, kind, c.id, l.time, gone, had, count(*),
+        (SELECT size FROM edits WHERE file = l.file AND seq < l.seq ORDER BY seq DESC LIMIT 1)
+        FROM missing m
         CROSS JOIN losses l USING (seq, file) JOIN files f ON f.id = file JOIN changes c USING (seq)
         GROUP BY seq, file ORDER BY event, seq
     """
     for _, group in groupby(map(Loss._make, by_file(session, query)), lambda loss: loss.event):
         # A file most of whose notes stand elsewhere was reorganised, not wiped.
         files = [loss for loss in group if loss.kind != "wipe" or loss.missing * 3 > loss.removed]
-        if files and (files[0].kind != "wipe" or sum(loss.missing for loss in files) > 1):
+        is_much = sum(loss.missing for loss in files) > 1 or any(
+            loss.size_before > _SMALL_FILE for loss in files
+        )
+        if files and (files[0].kind != "wipe" or is_much):
             yield _loss_alert(session, files)
 
 

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from memsyncd.engine.alerts.naming import alert_id
-from memsyncd.engine.erasing import eraser, pattern_for
+from memsyncd.engine.erasing import eraser, exact_pattern
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import state
-from memsyncd.errors import MemsyncError, Refused
+from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.model import Origin
 from memsyncd.store import layout, objects, rewrite
 from memsyncd.store.layout import SHARED
@@ -33,29 +33,47 @@ def note_tombstones(session: Session, mirror: Mirror, old_tip: str, new_tip: str
             blob = mirror.objects.lookup(published.commit.tree, layout.unescape(mark[4]))
             with suppress(Refused):
                 text = (mirror.content(blob) or b"")[int(mark[2]) : int(mark[3])]
-                if mark[0] not in known and text not in texts.values() and pattern_for(text):
+                if (
+                    mark[0] not in known
+                    and text not in texts.values()
+                    and exact_pattern(text, whole_word=False)
+                ):
                     texts[alert_id("erased", mark[0])] = text
     if texts:
         state.save_erased(session.places, texts)
 
 
 def without_erased(session: Session) -> Callable[[str, bytes], bytes]:
-    """Takes out of what is to be sent whatever another machine has purged."""
-    patterns = [pattern_for(text).pattern for text in state.load_erased(session.places).values()]
-    return eraser(session, re.compile(b"|".join(patterns) or b"(?!)", re.IGNORECASE))
+    """Takes out of what is to be sent whatever has been purged from the remote."""
+    texts = state.load_erased(session.places).values()
+    patterns = [exact_pattern(text, whole_word=False).pattern for text in texts]
+    return eraser(session, re.compile(b"|".join(patterns) or b"(?!)"))
 
 
-def places_of(mirror: Mirror, pattern: re.Pattern[bytes]) -> list[str]:
-    """Where the text first entered each published file."""
-    found: dict[str, str] = {}
+def _published_eraser(session: Session, pattern: re.Pattern[bytes]) -> Callable[[str, bytes], bytes]:
+    """Takes published keys. A file's format is known from the scope here that it belongs to."""
+    erase = eraser(session, pattern)
+    local = {link.shared: scope for scope, link in state.load_links(session.places).items()}
+
+    def by_published_key(key: str, content: bytes) -> bytes:
+        shared, slash, rest = key.partition("/")
+        return erase(local.get(shared, shared) + slash + rest, content)
+
+    return by_published_key
+
+
+def places_of(session: Session, mirror: Mirror, pattern: re.Pattern[bytes]) -> dict[bytes, str]:
+    """For each spelling of the text, a tombstone for the place where it was first published."""
+    found, erase = dict[bytes, str](), _published_eraser(session, pattern)
     for published in mirror.history(mirror.tip):
         for edit in mirror.edits(published.commit):
-            with suppress(Refused):
-                if match := pattern.search(mirror.content(edit.after) or b""):
-                    found[edit.key] = (
+            content = mirror.content(edit.after) if mirror.is_usable(edit.after) else None
+            if content and erase(edit.key, content) != content:
+                for match in pattern.finditer(content):
+                    found[match[0]] = (
                         f"{published.change.id} {match.start()} {match.end()} {layout.escape(edit.key)}"
                     )
-    return list(found.values())
+    return found
 
 
 def is_in(mirror: Mirror, pattern: re.Pattern[bytes]) -> bool:
@@ -63,16 +81,18 @@ def is_in(mirror: Mirror, pattern: re.Pattern[bytes]) -> bool:
     return any(mirror.objects.has(oid) and pattern.search(mirror.objects.read(oid)) for oid in mirror.objects)
 
 
-def purge_remote(session: Session, mirror: Mirror, pattern: re.Pattern[bytes], url: str) -> None:
+def purge_remote(
+    session: Session, mirror: Mirror, pattern: re.Pattern[bytes], marks: list[str], url: str
+) -> None:
     """The only push that is not a fast-forward. It fails if anyone has pushed since the fetch."""
-    erase, path = eraser(session, pattern), f"{mirror.path}.new"
-    local = {link.shared: scope for scope, link in state.load_links(session.places).items()}
+    erase, path = _published_eraser(session, pattern), f"{mirror.path}.new"
 
     def content(_: Commit, edit: Edit) -> bytes:
-        shared, slash, rest = edit.key.partition("/")
-        return erase(local.get(shared, shared) + slash + rest, mirror.content(edit.after) or b"")
+        if not mirror.is_usable(edit.after):
+            raise Damaged("a version is not a plain file")  # So that it is left out.
+        return erase(edit.key, mirror.content(edit.after) or b"")
 
-    tombstones = "".join(f"Erased: {place}\n" for place in places_of(mirror, pattern))
+    tombstones = "".join(f"Erased: {mark}\n" for mark in marks)
     shutil.rmtree(path, ignore_errors=True)
     try:
         objects.create(path, SHARED)

@@ -91,6 +91,8 @@ class Pull:
             if versions and not self._mirror.is_usable(versions[-1].after):
                 self._leave(key, at, "the remote's version is too large, or not a plain file")
             elif versions := self._usable(versions):
+                if at is not None and any(map(self._is_emptied_by_hand, versions)):
+                    meeting = Meeting.AGAIN
                 self._tasks.append(self._task(key, meeting, at, versions))
         if first or lost:
             link.waiting |= dict.fromkeys(recorded_paths(self._session, scope), True)
@@ -102,6 +104,10 @@ class Pull:
         start = versions[0].before if versions and self._mirror.is_usable(versions[0].before) else None
         befores = [start, *(version.after for version in usable)]
         return [version._replace(before=before) for version, before in zip(usable, befores, strict=False)]
+
+    def _is_emptied_by_hand(self, version: Version) -> bool:
+        """No machine's hold has had a look at a commit that memsync did not make."""
+        return not version.published.witness and not (self._mirror.content(version.after) or b"").strip()
 
     def _task(self, key: str, meeting: Meeting, at: str | None, versions: list[Version]) -> Task:
         rows, file = self._session.index.rows, "(SELECT id FROM files WHERE key = ?1)"
@@ -139,6 +145,8 @@ class Pull:
                     self.result.again |= isinstance(error, StillOpen)
             if not dry_run:
                 self._apply(journal, draft, {key: found for key, found in steps.items() if found})
+        # A deletion may have cleared the way for a file that was left.
+        self.result.again |= bool(self.result.apart) and None in self.result.files.values()
         if self.result.files and not dry_run:
             swapping.settle(session)
             session.index.close()

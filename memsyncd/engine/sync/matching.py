@@ -50,8 +50,8 @@ def attach(
         link, identity = links.get(scope.id), _identity(scope)
         if scope.local:
             apart.append(Left(scope.root, "it is tracked with --local"))
-        elif link and link.name == scope.name and (not identity or identity.startswith(("git ", "name "))):
-            wanted[scope.id] = link.shared  # It stays the same scope through a move or a new git remote.
+        elif link and identity == f"name {link.name}" and link.root != scope.root:
+            wanted[scope.id] = link.shared  # Its name was given only to say where it has moved.
         elif identity:
             wanted[scope.id] = sha256(identity.encode(errors="replace")).hexdigest()[:24]
         elif scope.id in filled:
@@ -112,8 +112,10 @@ class Gate:
             return "it is not a memory file here"
         if not allowed.allows(relative, nested=False) and not os.path.isdir(os.path.dirname(path)):
             return "its folder is not on this machine"
-        if any(within(each, folder) for folder in self._local for each in (path, real)):
+        if any(within(each, folder) for folder in self._local for each in (path, real, scope.root)):
             return "it is tracked with --local"
+        if mount.prefix and not is_present(mount) and self._had_files(f"{scope.id}/{mount.prefix}"):
+            return "its folder is gone"  # Making it again would turn the files that it had into deletions.
         if mount.prefix == "@claude/" and scope.root in self._clashing:
             return _CLASH
         if why := traits_of(session.atlas.scopes, key)[1].history_only:
@@ -128,6 +130,10 @@ class Gate:
         if by_checkout or (scope.root not in self._opted_in and self._is_in_git(real)):
             return "its project's git carries it"
         return None
+
+    def _had_files(self, prefix: str) -> bool:
+        query = "SELECT 1 FROM files WHERE key > ?1 AND key < ?1 || x'ff' AND blob IS NOT NULL"
+        return bool(self._session.index.value(query, (prefix,)))
 
     def _is_in_git(self, real: str) -> bool:
         folder = os.path.dirname(real)

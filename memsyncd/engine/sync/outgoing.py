@@ -16,7 +16,7 @@ from memsyncd.engine.sync.matching import Gate
 from memsyncd.engine.sync.state import Left, Link
 from memsyncd.engine.traits import format_of
 from memsyncd.errors import Refused
-from memsyncd.model import Change, Origin, scope_of
+from memsyncd.model import Alert, Change, Origin, scope_of
 from memsyncd.notes import secrets
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.joining import plain, restyled
@@ -44,6 +44,14 @@ class Local(NamedTuple):
     before: str | None
     after: str | None
     suspect: bool
+
+
+class Candidate(NamedTuple):
+    key: str
+    changes: list[Local]
+    local: bytes | None
+    published: bytes | None
+    hold: str | None
 
 
 @dataclass
@@ -90,18 +98,44 @@ class Push:
             holds = {
                 path: alert
                 for alert in gather(self._session).open
-                if alert.kind in _HOLDS
+                if self._holds(alert)
                 for path in alert.files or (alert.path,)
             }
+            files = []
             for scope, link in self._links.items():
                 changed = self._changed(scope, link)
                 for path in sorted(changed.keys() | link.waiting.keys()):
-                    key = f"{scope}/{path}"
-                    alert = holds.get(self._session.atlas.path_of(key))
-                    hold = alert and f"{_HOLDS[alert.kind]}; see memsync resolve {alert.id}"
-                    self._plan_file(key, link, changed.get(path, []), hold)
+                    alert = holds.get(self._session.atlas.path_of(key := f"{scope}/{path}"))
+                    if file := self._examine(key, link, changed.get(path, []), alert):
+                        files.append(file)
+            sources = self._sources_of([file.key for file in files if file.hold])
+            for file in files:
+                self._plan_file(file._replace(hold=file.hold or sources.get(file.key)))
         finally:
             index.close()
+
+    def _holds(self, alert: Alert) -> bool:
+        """What came from the remote cannot be kept from it."""
+        query = "SELECT 1 FROM changes WHERE id = ? AND origin = 'sync'"
+        return alert.kind in _HOLDS and not any(self._session.index.value(query, (c,)) for c in alert.changes)
+
+    def _sources_of(self, held: list[str]) -> dict[str, str]:
+        """Other machines would lose notes that moved into a held file, if their removal went out alone."""
+        query = """
+            SELECT DISTINCT source.key FROM files f CROSS JOIN edits e ON e.file = f.id
+            CROSS JOIN wordings now ON now.born = e.seq AND now.file = f.id AND now.died IS NULL
+            JOIN wordings old ON old.note = now.note AND old.removed AND old.file != f.id
+            JOIN files source ON source.id = old.file WHERE f.key = ? AND e.seq > ?
+        """
+        found = {}
+        for key in held:
+            link = self._links[scope_of(key)]
+            published = self._mirror.blob(f"{link.shared}/{key.partition('/')[2]}")
+            last = "SELECT max(seq) FROM edits JOIN files ON id = file WHERE key = ? AND after = ?"
+            since = self._session.index.value(last, (escape(key), published)) or 0
+            for (source,) in self._session.index.rows(query, (escape(key), since)):
+                found[unescape(source)] = f"some of its notes moved to {key.partition('/')[2]}, which is held"
+        return found
 
     def _changed(self, scope: str, link: Link) -> dict[str, list[Local]]:
         index = self._session.index
@@ -122,28 +156,31 @@ class Push:
             )
         return found
 
-    def _plan_file(self, key: str, link: Link, changes: list[Local], hold: str | None) -> None:
+    def _examine(self, key: str, link: Link, changes: list[Local], alert: Alert | None) -> Candidate | None:
+        """None for a file that does not sync just now."""
         session, (scope, _, path) = self._session, key.partition("/")
         why = self._gate.refusal(key, by_checkout=was_checked_out(session, key))
         if why or path in link.behind:
             self._staying[scope][path] = True
-            self.apart += (
-                [Left(session.atlas.path_of(key), why)]
-                if why and os.path.lexists(session.atlas.path_of(key))
-                else []
-            )
-            return
-        blob = session.index.value("SELECT blob FROM files WHERE key = ?", (escape(key),))
-        local = (
-            self._pulled.files[key]
-            if key in self._pulled.files and not self._pulled.changes
-            else session.content(blob)
-        )
+            if why and os.path.lexists(session.atlas.path_of(key)):
+                self.apart.append(Left(session.atlas.path_of(key), why))
+            return None
+        local = session.content(session.index.value("SELECT blob FROM files WHERE key = ?", (escape(key),)))
+        if not self._pulled.changes:
+            local = self._pulled.files.get(key, local)  # In a preview, what came in is not in the journal.
         published = self._published(f"{link.shared}/{path}")
         local = local and restyled(self._erase(key, local), published)
-        if hold := self._secret_in(key, local, published) or hold:
+        hold = self._secret_in(key, local, published)
+        if alert and not hold:
+            hold = f"{_HOLDS[alert.kind]}; see memsync resolve {alert.id}"
+        return Candidate(key, changes, local, published, hold)
+
+    def _plan_file(self, file: Candidate) -> None:
+        (key, changes, local, published, hold), (scope, _, path) = file, file.key.partition("/")
+        link = self._links[scope]
+        if hold:
             if plain(local) != plain(published):
-                self.held.append(Left(session.atlas.path_of(key), hold))
+                self.held.append(Left(self._session.atlas.path_of(key), hold))
             self._staying[scope][path] = True
             return
         steps = None if link.waiting.get(path) else self._replayed(key, changes, published, local)

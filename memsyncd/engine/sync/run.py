@@ -129,11 +129,13 @@ def _round(session: Session, mirror: Mirror, report: Report, *, send: bool, dry_
     pull = Pull(session, mirror, links, gate)
     for scope, shared in wanted.items():
         first = scope not in stored or stored[scope].shared != shared
-        link = links[scope] = Link(shared, "") if first else stored[scope]
+        link = links[scope] = Link(shared, "", session.atlas.scopes[scope].root) if first else stored[scope]
         link.name = session.atlas.name_of(scope)
         if rewritten:
             link.waiting = dict.fromkeys(recorded_paths(session, scope), False) | link.waiting
         pull.add_scope(scope, first)
+    for scope in stored.keys() - wanted.keys():
+        stored[scope].upto = ""  # What it records meanwhile is not for other machines.
     pulled = pull.run(dry_run)
     if not dry_run:
         state.save_links(session.places, stored | links)

@@ -6,7 +6,7 @@ state that is stale, after a crash or a restore from a backup, sends and applies
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from memsyncd.disk import durable
@@ -19,6 +19,8 @@ class Link:
 
     shared: str
     name: str
+    root: str
+    """Where the scope was when it first met the remote."""
     at: str = ""
     """The id of the last published change that was taken in."""
     upto: str = ""
@@ -62,6 +64,12 @@ def save_links(places: Places, links: dict[str, Link]) -> None:
     content = json.dumps({scope: asdict(link) for scope, link in links.items()}).encode()
     if content != durable.load(places.file("sync.json")):
         durable.save(places.file("sync.json"), content)
+
+
+def keep_the_past_here(places: Places) -> None:
+    """Whatever is sent next goes as it then stands, without the versions that led to it."""
+    if links := load_links(places):
+        save_links(places, {scope: replace(link, upto="") for scope, link in links.items()})
 
 
 def load_standing(places: Places) -> Standing:
