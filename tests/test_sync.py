@@ -484,3 +484,16 @@ def test_a_commit_by_hand_that_empties_the_remote_deletes_nothing(pair, checkout
     push(a, checkout)
     sync(a, b)
     assert texts(a, b) == ["- a\n- b\n- c\n"] * 2
+
+
+def test_a_file_that_came_and_went_here_is_no_deletion_of_anothers(pair):
+    a, b = pair
+    path = a.work / "CLAUDE.md"
+    a.ok("revert", a.record("- mistake\n", path))
+    a.record("- from a\n", path)
+    b.record("- Meet at 9\n", b.work / "CLAUDE.md")
+    b.ok("sync")
+    a.ok("sync")
+    b.record("- Meet at 10\n", b.work / "CLAUDE.md")
+    sync(b, a)
+    assert a.read(path) == "- Meet at 10\n- from a\n"

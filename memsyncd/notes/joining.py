@@ -1,4 +1,4 @@
-"""Merges two versions that have no common past, and carries a file's style over to new content."""
+"""Merges the versions of two machines, which may have no common past and may differ in line endings."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -38,6 +38,27 @@ def join(
     # What both have, and what is gone, serves as the common past.
     merged = form.merge(form.remove(other, new), kept, other, Policy()).content if new else kept
     return merged, [note for note in own if note.number in gone and not note.is_frame]
+
+
+def merge_versions(
+    form: Format, base: bytes | None, ours: bytes | None, theirs: bytes | None
+) -> tuple[bytes | None, bytes | None]:
+    """Of a file that may be absent. The result and, if both reworded a note, the same with their wording."""
+    if plain(ours) == plain(theirs):
+        return ours, None
+    if plain(ours) == plain(base):
+        return theirs and restyled(theirs, ours), None
+    if base is None:
+        return restyled(join(form, theirs or b"", ours or b"", lambda _: False)[0], ours), None
+    if ours == b"":
+        form.notes(ours)  # In some formats that is half of a write, not an empty file.
+    result = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True))
+    if not result.content.strip() and None in (ours, theirs):
+        return None, None
+    if any(conflict.ours and conflict.theirs for conflict in result.conflicts):
+        forced = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True, force=True))
+        return result.content, forced.content
+    return restyled(result.content, ours), None
 
 
 def plain(content: bytes | None) -> bytes | None:

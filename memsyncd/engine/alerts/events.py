@@ -38,9 +38,7 @@ def losses(session: Session) -> Iterator[Alert]:
     for _, group in groupby(map(Loss._make, by_file(session, query)), lambda loss: loss.event):
         # A file most of whose notes stand elsewhere was reorganised, not wiped.
         files = [loss for loss in group if loss.kind != "wipe" or loss.missing * 3 > loss.removed]
-        is_much = sum(loss.missing for loss in files) > 1 or any(
-            loss.size_before > _SMALL_FILE for loss in files
-        )
+        is_much = len(files) > 2 or any(loss.missing > 1 or loss.size_before > _SMALL_FILE for loss in files)
         if files and (files[0].kind != "wipe" or is_much):
             yield _loss_alert(session, files)
 

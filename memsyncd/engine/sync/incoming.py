@@ -19,9 +19,8 @@ from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.model import Change, Origin, scope_of
 from memsyncd.notes.document import essence
 from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.joining import join, plain, restyled
+from memsyncd.notes.joining import join, merge_versions, plain, restyled
 from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Policy
 from memsyncd.store.journal import Entry, Journal
 from memsyncd.store.layout import escape, unescape
 from memsyncd.store.mirror import Mirror
@@ -180,7 +179,7 @@ class Pull:
                 self.result.ours.setdefault(task.key, set()).add(change.id)
                 continue
             base, theirs = self._mirror.content(version.before), self._mirror.content(version.after)
-            merged, overruled = _merged(form, base, live, theirs)
+            merged, overruled = merge_versions(form, base, live, theirs)
             if overruled is not None:
                 # Both wordings enter the journal, and ours, which is published later, stands.
                 yield Step(version.position, change, overruled)
@@ -225,27 +224,6 @@ class Pull:
             journal.append((), [self._session.atlas.scopes[scope] for scope in set(map(scope_of, steps))])
             swapping.swap(self._session, journal, [draft.replacement(key) for key in steps], ordered)
             self.result.changes = [entry.change for entry in ordered]
-
-
-def _merged(
-    form: Format, base: bytes | None, ours: bytes | None, theirs: bytes | None
-) -> tuple[bytes | None, bytes | None]:
-    """The result and, if both sides reworded a note, the result with their wording."""
-    if plain(ours) == plain(theirs):
-        return ours, None
-    if plain(ours) == plain(base):
-        return theirs and restyled(theirs, ours), None
-    if base is None:
-        return restyled(join(form, theirs or b"", ours or b"", lambda _: False)[0], ours), None
-    if ours == b"":
-        form.notes(ours)  # In some formats that is half of a write, not an empty file.
-    result = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True))
-    if not result.content.strip() and None in (ours, theirs):
-        return None, None
-    if any(conflict.ours and conflict.theirs for conflict in result.conflicts):
-        forced = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True, force=True))
-        return result.content, forced.content
-    return restyled(result.content, ours), None
 
 
 def _once_published(form: Format, mirror: Mirror, versions: list[Version]) -> Callable[[Note], bool]:

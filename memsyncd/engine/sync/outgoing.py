@@ -19,8 +19,7 @@ from memsyncd.errors import Refused
 from memsyncd.model import Alert, Change, Origin, scope_of
 from memsyncd.notes import secrets
 from memsyncd.notes.format import Malformed
-from memsyncd.notes.joining import plain, restyled
-from memsyncd.notes.policy import Policy
+from memsyncd.notes.joining import merge_versions, plain, restyled
 from memsyncd.store import layout
 from memsyncd.store.layout import escape, unescape
 from memsyncd.store.mirror import Mirror
@@ -224,23 +223,21 @@ class Push:
         form, current = format_of(self._session.atlas.scopes, key), published
         steps: list[tuple[float, Change, bytes | None]] = []
         for each in changes:
-            before, after, change = (
-                self._session.content(each.before),
-                self._session.content(each.after),
-                each.change,
-            )
-            if plain(before) != plain(current) and after is not None:
-                try:
-                    merged = form.merge(before or b"", current or b"", after, Policy(force=True))
-                except Malformed:
+            try:
+                before, after = map(self._session.content, (each.before, each.after))
+                after, overruled = merge_versions(form, before, after, current)
+            except Malformed:
+                return None
+            after = after and restyled(self._erase(key, after), published)
+            if each is changes[-1]:
+                # Other machines merge every step, so a replay that strays from the file would mislead them.
+                if _words(after) != _words(final):
                     return None
-                after = merged.content
-                if any(conflict.ours and conflict.theirs for conflict in merged.conflicts):
-                    change = change._replace(action="conflict")
-            after = final if each is changes[-1] else after and restyled(self._erase(key, after), published)
+                after = final
             if self._secret_in(key, after, published):
                 return None
             if plain(after) != plain(current):
+                change = each.change._replace(action="conflict") if overruled is not None else each.change
                 steps.append((each.seq, change, current := after))
         return steps
 
@@ -259,3 +256,7 @@ class Push:
             link.upto, link.waiting = self._upto, self._staying[scope]
             if self._parcels:
                 link.at = self.parcels[-1].change.id
+
+
+def _words(content: bytes | None) -> list[bytes]:
+    return sorted((plain(content) or b"").split())
