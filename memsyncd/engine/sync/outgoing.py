@@ -140,8 +140,8 @@ class Push:
         index = self._session.index
         after = index.value("SELECT min(seq) FROM changes WHERE id = ?", (link.upto,)) or 0
         rows = index.rows(
-            "SELECT key, before, after, e.fault IS NOT NULL OR l.kind IS NOT NULL, c.* FROM changes c"
-            " CROSS JOIN edits e ON e.seq = c.seq JOIN files f ON f.id = e.file"
+            "SELECT key, before, after, e.fault IS NOT NULL OR l.gone > 1 OR l.kind = 'lost-update', c.*"
+            " FROM changes c CROSS JOIN edits e ON e.seq = c.seq JOIN files f ON f.id = e.file"
             " LEFT JOIN losses l ON l.seq = e.seq AND l.file = e.file"
             " WHERE c.seq > ? AND c.scope = ? AND origin != 'sync' ORDER BY c.seq",
             (after, scope),
