@@ -31,7 +31,7 @@ while not os.path.exists(sys.argv[2]):
     with open(sys.argv[1], "a") as file:
         file.write(f"- line {number}\\n")
     number += 1
-    time.sleep(0.003 if number < 1000 else 0.03)
+    time.sleep(0.005)
 print(number)
 """
 
@@ -116,14 +116,15 @@ def test_a_write_that_races_with_a_replace_is_kept(machine, monkeypatch, moment,
 
 
 @pytest.mark.usefixtures("system")
-def test_replaces_racing_an_appender_lose_no_line(machine):
+@pytest.mark.parametrize("_round", range(100 if LONG else 1))
+def test_replaces_racing_an_appender_lose_no_line(machine, _round):
     machine.record("- first\n")
     change, stop = machine.record("- toggled\n- first\n"), machine.home / "stop"
     with subprocess.Popen(
         [sys.executable, "-c", APPENDER, machine.memory, stop], stdout=subprocess.PIPE
     ) as rival:
         try:
-            for _ in range(1000 if LONG else 6):
+            for _ in range(10):
                 change = machine.json("revert", change)["change"]
         finally:
             stop.touch()
