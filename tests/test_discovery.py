@@ -211,3 +211,13 @@ def test_odd_lines_in_an_ignore_file_or_an_agents_list_stop_nothing(machine):
     put(machine, "work/out/CLAUDE.md")
     assert put(machine, "work/src/CLAUDE.md") == machine.recorded()
     assert "projects.json cannot be read" in machine.run("doctor").stdout
+
+
+def test_claudes_auto_memory_is_found_in_a_chosen_folder_and_for_a_subfolders_repository(bare):
+    (bare.work / ".git").mkdir()
+    write(bare.home / ".claude.json", json.dumps({"projects": {str(bare.work / "api"): {}}}))
+    write(bare.home / ".claude/settings.json", '{"autoMemoryDirectory": "~/brain"}')
+    wanted = put(bare, "brain/MEMORY.md", f".claude/projects/{slug(bare.work)}/memory/MEMORY.md")
+    bare.ok("init", "--no-service")
+    assert bare.recorded() == wanted
+    assert [scope["name"] for scope in bare.json("show")["scopes"]] == ["claude-memory", "work"]

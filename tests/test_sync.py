@@ -450,14 +450,28 @@ def test_files_begun_on_two_machines_keep_their_entries_whole_and_one_front_matt
     }
 
 
-def test_a_deleted_note_that_a_rename_brings_back_is_reported(pair):
+@pytest.mark.parametrize("order", [1, -1])
+def test_changes_follow_a_file_that_was_renamed_meanwhile(pair, order):
     a, b = pair
     a.memory.rename(a.work / "CLAUDE.md")
+    b.record("- a\n- c\n")
+    b.record("- a\n- c and more\n- new\n")
+    sync(*pair[::order])
+    assert [m.read(m.work / "CLAUDE.md") for m in pair] == ["- a\n- c and more\n- new\n"] * 2
+    assert not a.memory.exists()
+    assert not b.memory.exists()
+    assert a.alerts() == b.alerts() == []
+
+
+def test_a_deleted_note_that_a_move_brings_back_is_reported(pair):
+    a, b = pair
+    write(a.work / "CLAUDE.md", "- b\n")
+    a.record("- a\n- c\n")
     b.record("- a\n- c\n")
     sync(a, b)
     b.fix(b.alerts("returned")[0])
     sync(b, a)
-    assert [m.read(m.work / "CLAUDE.md") for m in pair] == ["- a\n- c\n"] * 2
+    assert not (a.work / "CLAUDE.md").exists()
 
 
 def test_notes_that_move_into_a_held_file_stay_on_other_machines(pair):

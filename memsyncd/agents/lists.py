@@ -34,6 +34,12 @@ def _json(path: str, _: str) -> Any:
     return _projects(json.loads(Path(path).read_bytes()))
 
 
+def _setting(path: str, name: str) -> Any:
+    settings = json.loads(Path(path).read_bytes())
+    folder = settings.get(name) if isinstance(settings, dict) else None
+    return {os.path.expanduser(folder): ""} if isinstance(folder, str) else {}
+
+
 def _toml(path: str, _: str) -> Any:
     import tomllib
 
@@ -52,7 +58,12 @@ def _sqlite(path: str, query: str) -> Any:
         raise ValueError(str(error)) from error
 
 
-_READERS: dict[str, Callable[[str, str], Any]] = {"json": _json, "toml": _toml, "sqlite": _sqlite}
+_READERS: dict[str, Callable[[str, str], Any]] = {
+    "json": _json,
+    "setting": _setting,
+    "toml": _toml,
+    "sqlite": _sqlite,
+}
 
 
 def slug(folder: str) -> str:

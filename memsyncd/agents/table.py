@@ -32,6 +32,8 @@ class Agent(NamedTuple):
     workspace_files: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
     annex: Annex | None = None
+    homes_from: tuple[Source, ...] = ()
+    """Settings that name its home, for an agent that has no fixed one."""
     traits: tuple[Trait, ...] = ()
     settings: str = ""
     """The file in which the user can change its limits. {folder} is that of the memory file."""
@@ -92,6 +94,16 @@ AGENTS = (
             Trait("home", ("CLAUDE.md",), limits=_CLAUDE_WHOLE),
             Trait("workspace", ("**/CLAUDE.md", ".claude/CLAUDE.md"), limits=_CLAUDE_WHOLE),
         ),
+        title="Claude Code",
+    ),
+    Agent(
+        "claude-memory",
+        homes_from=(
+            Source("setting", "$CLAUDE_CONFIG_DIR/settings.json", "autoMemoryDirectory"),
+            Source("setting", "~/.claude/settings.json", "autoMemoryDirectory"),
+        ),
+        files=("**/*.md",),
+        traits=(Trait(files=("MEMORY.md",), limits=_CLAUDE_INDEX),),
         title="Claude Code",
     ),
     Agent(

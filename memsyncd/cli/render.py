@@ -45,7 +45,7 @@ def title(session: Session, key: str) -> str:
 def circumstance(session: Session, change: Change) -> str:
     if change.undoes:
         return "undoes " + " ".join(history.short_id(session, undone) for undone in change.undoes[:3])
-    if change.origin is Origin.SYNC and change.action != "rejoin":
+    if change.origin is Origin.SYNC and change.action not in ("rejoin", "rename"):
         return f"on {safe(change.machine)}"
     if change.action == "first":
         return "first seen"

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import platformdirs
 
 from memsyncd.agents import lists, openclaw
-from memsyncd.agents.table import SINGLE, WORKSPACE, Agent, annex_layout
+from memsyncd.agents.table import SINGLE, WORKSPACE, Agent, Source, annex_layout
 from memsyncd.config import Config, Tracked
 from memsyncd.disk.read import Stamp, stamp_of
 from memsyncd.model import Mount
@@ -66,7 +66,7 @@ class Search:
             home = self._home(agent)
             if home and agent.files:
                 yield Candidate(agent.name, (Mount("", home, agent.name),), identity=f"agent {agent.name}")
-            self._listed[agent.name] = self._workspaces_of(agent, home) if home else {}
+            self._listed[agent.name] = self._folders_in(agent.sources, home) if home else {}
         for folder, name in openclaw.workspaces(
             self._places.home, self._environment, self._names_in, self._roster
         ):
@@ -75,9 +75,18 @@ class Search:
                 yield Candidate(
                     name, (Mount("", os.path.realpath(folder), "openclaw"),), identity=f"agent {name}"
                 )
-        for folder in sorted({folder for listed in self._listed.values() for folder in listed}):
+        listed = {folder for folders in self._listed.values() for folder in folders}
+        for folder in sorted(listed | set(self._repositories_above(listed))):
             yield self._workspace(folder)
         yield from (self._tracked(entry, known_folders) for entry in self._config.tracked)
+
+    def _repositories_above(self, folders: set[str]) -> Iterator[str]:
+        """Claude Code keeps the auto memory of a subfolder under the slug of its repository."""
+        slugs = {name for _, annex in self._annex_folders() for name in self._names_in(annex)}
+        for folder in folders:
+            while (parent := os.path.dirname(folder)) != folder:
+                if lists.slug(folder := parent) in slugs and os.path.isdir(f"{folder}/.git"):
+                    yield folder
 
     def annexes_of(self, root: str) -> Iterator[Mount]:
         """The folders in which agents keep memory for one workspace, whether or not they exist yet."""
@@ -131,11 +140,12 @@ class Search:
 
     def _home(self, agent: Agent) -> str | None:
         home = next(filter(None, map(self._expand, agent.homes)), None)
+        home = home or next(iter(self._folders_in(agent.homes_from, "")), None)
         return home and os.path.realpath(home)
 
-    def _workspaces_of(self, agent: Agent, home: str) -> dict[str, str]:
+    def _folders_in(self, sources: tuple[Source, ...], home: str) -> dict[str, str]:
         found: dict[str, str] = {}
-        for source in agent.sources:
+        for source in sources:
             if not (pattern := self._expand(source.path, home)):
                 continue
             self.triggers.update((pattern, f"{pattern}-wal"))

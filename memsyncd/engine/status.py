@@ -27,16 +27,26 @@ class Status(NamedTuple):
 
 def status(session: Session) -> Status:
     found, atlas = gather(session), session.atlas
-    sync = (state.load_standing(session.places), _unsent(session)) if atlas.remote else (None, 0)
+    sync = (
+        (standing := state.load_standing(session.places), _unsent(session, standing))
+        if atlas.remote
+        else (None, 0)
+    )
     return Status(
         presence.pulse(session.places), atlas.files, atlas.filled_scopes, found.open, found.warnings, *sync
     )
 
 
-def _unsent(session: Session) -> int:
+def _unsent(session: Session, standing: Standing) -> int:
     """The changes that sync has not yet looked at."""
     after = "coalesce((SELECT min(seq) FROM changes WHERE id = ?), 0)"
     query = f"SELECT count(*) FROM changes WHERE seq > {after} AND scope = ? AND origin != 'sync'"
     scopes, links = session.atlas.scopes, state.load_links(session.places)
-    active = (s for s in links if s in scopes and not scopes[s].local and s not in session.atlas.retired)
+    apart = {left.path for left in standing.apart}
+    idle = session.atlas.retired | session.atlas.absent
+    active = (
+        s
+        for s in links
+        if s in scopes and s not in idle and not scopes[s].local and scopes[s].root not in apart
+    )
     return sum(session.index.value(query, (links[scope].upto, scope)) for scope in active)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memsyncd.engine import swapping
 from memsyncd.engine.lineage import print_of
 from memsyncd.engine.session import Session
+from memsyncd.engine.sync import lookups
 from memsyncd.engine.sync.matching import Gate, folded
 from memsyncd.engine.sync.news import News, Version
 from memsyncd.engine.sync.state import Left, Link
@@ -22,7 +23,6 @@ from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.joining import join, merge_versions, plain, restyled
 from memsyncd.notes.note import Note
 from memsyncd.store.journal import Entry, Journal
-from memsyncd.store.layout import escape, unescape
 from memsyncd.store.mirror import Mirror
 
 _JOIN_VERSIONS = 50
@@ -38,6 +38,8 @@ class Meeting(Enum):
 
 class Task(NamedTuple):
     key: str
+    published_as: str
+    """Another key, if the file has been renamed here and that has not gone out yet."""
     meeting: Meeting
     at: str | None
     versions: list[Version]
@@ -45,6 +47,8 @@ class Task(NamedTuple):
     """The ids, among those versions, that the journal has for this file."""
     held_once: frozenset[int]
     """On meeting again: the prints of all that this file has ever said here."""
+    heirs: list[str]
+    """If it was deleted there: the files here that began with its last bytes."""
 
 
 class Step(NamedTuple):
@@ -82,7 +86,7 @@ class Pull:
         link.behind = {}
         for path, at in cursors.items():
             key = f"{scope}/{path}"
-            if why := self._gate.refusal(key, by_checkout=was_checked_out(self._session, key)):
+            if why := self._gate.refusal(key, by_checkout=lookups.was_checked_out(self._session, key)):
                 self._leave(key, at, why)
                 continue
             meeting = Meeting.FIRST if at is None else Meeting.USUAL if self._news.has(at) else Meeting.AGAIN
@@ -94,7 +98,7 @@ class Pull:
                     meeting = Meeting.AGAIN
                 self._tasks.append(self._task(key, meeting, at, versions))
         if first or lost:
-            link.waiting |= dict.fromkeys(recorded_paths(self._session, scope), True)
+            link.waiting |= dict.fromkeys(lookups.recorded_paths(self._session, scope), True)
         link.at = self._news.tip_id
 
     def _usable(self, versions: list[Version]) -> list[Version]:
@@ -109,17 +113,19 @@ class Pull:
         return not version.published.witness and not (self._mirror.content(version.after) or b"").strip()
 
     def _task(self, key: str, meeting: Meeting, at: str | None, versions: list[Version]) -> Task:
-        rows, file = self._session.index.rows, "(SELECT id FROM files WHERE key = ?1)"
-        query = (
-            f"SELECT 1 FROM changes c CROSS JOIN edits e ON e.seq = c.seq AND file = {file} WHERE c.id = ?2"
-        )
+        session, scope, last = self._session, scope_of(key), versions[-1]
+        target, heirs = key, []
+        if meeting is Meeting.USUAL and not last.after:
+            heirs = [
+                heir for heir in lookups.began_as(session, scope, last.before) if not self._gate.refusal(heir)
+            ]
+        elif meeting is Meeting.USUAL and versions[0].before and (new := lookups.renamed_to(session, key)):
+            is_published = self._mirror.blob(f"{self._links[scope].shared}/{new.partition('/')[2]}")
+            target = key if is_published or self._gate.refusal(new) else new
         ids = (version.published.change.id for version in versions)
-        known = {change_id for change_id in ids if rows(query, (escape(key), change_id))}
-        prints = []
-        if meeting is Meeting.AGAIN:
-            born = f"born IN (SELECT seq FROM edits WHERE file = {file})"
-            prints = rows(f"SELECT print FROM wordings WHERE {born} AND file = {file}", (escape(key),))
-        return Task(key, meeting, at, versions, known, frozenset(row[0] for row in prints))
+        known = {change_id for change_id in ids if lookups.has_change(session, target, change_id)}
+        held_once = lookups.prints_ever_in(session, key) if meeting is Meeting.AGAIN else frozenset()
+        return Task(target, key, meeting, at, versions, known, held_once, heirs)
 
     def _leave(self, key: str, at: str | None, why: str) -> None:
         scope, _, path = key.partition("/")
@@ -140,8 +146,12 @@ class Pull:
                 except Damaged:
                     raise
                 except MemsyncError as error:
-                    self._leave(task.key, task.at, error.message)
+                    self._leave(task.published_as, task.at, error.message)
                     self.result.again |= isinstance(error, StillOpen)
+            for task in self._tasks:
+                if task.key in steps:
+                    with suppress(MemsyncError):
+                        self._follow_rename(draft, task, steps)
             if not dry_run:
                 self._apply(journal, draft, {key: found for key, found in steps.items() if found})
         # A deletion may have cleared the way for a file that was left.
@@ -165,6 +175,26 @@ class Pull:
             draft[task.key] = self.result.files[task.key] = final
             created.add(folded(task.key))
         return steps
+
+    def _follow_rename(self, draft: Draft, task: Task, steps: dict[str, list[Step]]) -> None:
+        """What was done here to a file that another machine has renamed goes to the file's new name."""
+        last, done, scope = task.versions[-1], steps[task.key], scope_of(task.key)
+        if last.after or not done or done[-1].position != last.position:
+            return
+        base = self._mirror.content(last.before)
+        ours = done[-2].content if len(done) > 1 else draft.replacement(task.key).before
+        if not base or not ours or plain(ours) == plain(base):
+            return
+        arrived = (t.key for t in self._tasks if t.versions[0][2:] == (None, last.before) and t.key in steps)
+        heirs = {key for key in (*task.heirs, *arrived) if key != task.key and scope_of(key) == scope}
+        if len(heirs) == 1 and (theirs := draft[heir := heirs.pop()]):
+            form = format_of(self._session.atlas.scopes, heir)
+            merged, change = merge_versions(form, base, ours, theirs)[0], self._own_change(heir, "rename")
+            draft.check_writable(heir)
+            for key, content in ((heir, merged), (task.key, None)):
+                draft[key] = self.result.files[key] = content
+                steps.setdefault(key, []).append(Step(1, change, content))
+            self._links[scope].waiting[heir.partition("/")[2]] = True
 
     def _steps(self, journal: Journal, task: Task, live: bytes | None) -> Iterator[Step]:
         form, versions = format_of(self._session.atlas.scopes, task.key), task.versions
@@ -236,16 +266,3 @@ def _once_published(form: Format, mirror: Mirror, versions: list[Version]) -> Ca
         return said
 
     return lambda note: essence(note.key) in everything()
-
-
-def recorded_paths(session: Session, scope: str) -> list[str]:
-    rows = session.index.rows("SELECT key FROM files WHERE key > ?1 || '/' AND key < ?1 || '0'", (scope,))
-    return [unescape(row[0]).partition("/")[2] for row in rows]
-
-
-def was_checked_out(session: Session, key: str) -> bool:
-    """Whether the project's git made the file's last change. It may since have left git's index."""
-    query = "SELECT origin FROM files f JOIN edits e ON e.file = f.id JOIN changes USING (seq) WHERE key = ?"
-    return bool(
-        session.index.value(f"{query} ORDER BY e.seq DESC LIMIT 1", (escape(key),)) == Origin.CHECKOUT
-    )

@@ -11,7 +11,8 @@ from memsyncd.engine.alerts import acceptance
 from memsyncd.engine.alerts.gathering import gather
 from memsyncd.engine.alerts.naming import secret_id
 from memsyncd.engine.session import Session
-from memsyncd.engine.sync.incoming import Pulled, was_checked_out
+from memsyncd.engine.sync.incoming import Pulled
+from memsyncd.engine.sync.lookups import was_checked_out
 from memsyncd.engine.sync.matching import Gate
 from memsyncd.engine.sync.state import Left, Link
 from memsyncd.engine.traits import format_of

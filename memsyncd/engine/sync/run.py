@@ -12,7 +12,8 @@ from itertools import count
 
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import erasure, matching, state
-from memsyncd.engine.sync.incoming import Pull, recorded_paths
+from memsyncd.engine.sync.incoming import Pull
+from memsyncd.engine.sync.lookups import recorded_paths
 from memsyncd.engine.sync.outgoing import Push
 from memsyncd.engine.sync.state import Left, Link, Standing
 from memsyncd.errors import Damaged, MemsyncError, Refused, explain
