@@ -133,7 +133,7 @@ def recover(session: "Session", journal: Journal) -> None:
 def _merge_displaced(session: "Session", journal: Journal, intent: Intent, step: Step) -> bool:
     """False while the displaced file must stay."""
     if path := step.swap.displaced():
-        displaced, live = read(path), read(step.swap.path, even_if_busy=True)
+        displaced, live = read(path), read(step.swap.path)
         if not isinstance(displaced, Present):
             return False
         if blob_id(displaced.content) != step.source:
@@ -158,7 +158,8 @@ def _bring_in(
         tail = displaced[len(source) :]
         glued = now[-1:] not in b"\r\n" and tail[:1] not in b"\r\n"
         replace.append(step.swap.path, b"\n" * glued + tail)
-        record_as_found(session, journal, {step.key: durable.load(step.swap.path)})
+        if isinstance(appended := read(step.swap.path), Present):
+            record_as_found(session, journal, {step.key: appended.content})
         return
     try:
         policy = Policy(force=True, theirs_first=True, keep_repeats=True)
