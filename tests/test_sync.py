@@ -511,3 +511,16 @@ def test_a_file_that_came_and_went_here_is_no_deletion_of_anothers(pair):
     b.record("- Meet at 10\n", b.work / "CLAUDE.md")
     sync(b, a)
     assert a.read(path) == "- Meet at 10\n- from a\n"
+
+
+def test_two_rewordings_that_both_outlive_a_deletion_are_one_note(pair, new_machine, remote):
+    a, b = pair
+    a.record("- a\n- b\n- c\n- Stand-up is at 9\n")
+    sync(a, b)
+    c = new_machine("server").set_up()
+    c.ok("sync", "--remote", remote, "--yes")
+    for machine, last in ((a, ""), (b, "- Stand-up is at 10\n"), (c, "- Stand-up is at 11\n")):
+        machine.record("- a\n- b\n- c\n" + last)
+    sync(a, b, c)
+    assert texts(a, b, c) == ["- a\n- b\n- c\n- Stand-up is at 11\n"] * 3
+    assert "at 10" in c.alerts("conflict")[0]["message"]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
+from memsyncd.notes import likeness
 from memsyncd.notes.document import BOM, essence, newline_of
 from memsyncd.notes.format import Format
 from memsyncd.notes.note import Note, compare
@@ -59,6 +60,29 @@ def merge_versions(
         forced = form.merge(base, ours or b"", theirs or b"", Policy(theirs_first=True, force=True))
         return result.content, forced.content
     return restyled(result.content, ours), None
+
+
+def merge_with_rescued(
+    form: Format, base: bytes | None, ours: bytes | None, theirs: bytes | None, once_published: frozenset[str]
+) -> tuple[bytes | None, bytes | None]:
+    """As `merge_versions`, where a rewording here may have outlived a deletion that base has taken in.
+
+    If another machine's rewording outlived it too, both look newly added, yet they are one note.
+    `once_published` are our reworded notes, in lower case, whose earlier wording was published.
+    """
+    if once_published and ours and theirs and plain(ours) != plain(base):
+        old = form.notes(base) if base else []
+        mine, other = (compare(old, form.notes(content)).added for content in (ours, theirs))
+        mine = [note for note in mine if note.key.casefold() in once_published]
+        pairs = likeness.very_alike(
+            *([likeness.wording(note.key) for note in notes] for notes in (mine, other))
+        )
+        if rivals := [(mine[i], other[j]) for i, j in pairs if mine[i].key != other[j].key]:
+            kept = merge_versions(form, base, ours, form.remove(theirs, [note for _, note in rivals]))[0]
+            return kept, merge_versions(form, base, form.remove(ours, [note for note, _ in rivals]), theirs)[
+                0
+            ]
+    return merge_versions(form, base, ours, theirs)
 
 
 def plain(content: bytes | None) -> bytes | None:

@@ -60,6 +60,13 @@ def far_rewordings(gone: list[int], come: list[int], old: Sequence[str], new: Se
     return pairs
 
 
+def very_alike(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
+    """Pairs, in any order, that are each other's best match and close."""
+    best = ((i, _clear_best(text, new)) for i, text in enumerate(old) if new)
+    mutual = ((i, j) for i, j in best if j is not None and _clear_best(new[j], old) == i)
+    return [(i, j) for i, j in mutual if fuzz.ratio(old[i], new[j]) >= _VERY_ALIKE]
+
+
 def worth_comparing(count: int, against: int) -> bool:
     return 0 < count * against <= _MOST_COMPARISONS
 

@@ -20,7 +20,7 @@ from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.model import Change, Origin, scope_of
 from memsyncd.notes.document import essence
 from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.joining import join, merge_versions, plain, restyled
+from memsyncd.notes.joining import join, merge_versions, merge_with_rescued, plain, restyled
 from memsyncd.notes.note import Note
 from memsyncd.store.journal import Entry, Journal
 from memsyncd.store.mirror import Mirror
@@ -49,6 +49,7 @@ class Task(NamedTuple):
     """On meeting again: the prints of all that this file has ever said here."""
     heirs: list[str]
     """If it was deleted there: the files here that began with its last bytes."""
+    reworded: frozenset[str]
 
 
 class Step(NamedTuple):
@@ -125,7 +126,8 @@ class Pull:
         ids = (version.published.change.id for version in versions)
         known = {change_id for change_id in ids if lookups.has_change(session, target, change_id)}
         held_once = lookups.prints_ever_in(session, key) if meeting is Meeting.AGAIN else frozenset()
-        return Task(target, key, meeting, at, versions, known, held_once, heirs)
+        reworded = lookups.reworded_since_published(session, target, self._links[scope].upto)
+        return Task(target, key, meeting, at, versions, known, held_once, heirs, reworded)
 
     def _leave(self, key: str, at: str | None, why: str) -> None:
         scope, _, path = key.partition("/")
@@ -209,7 +211,7 @@ class Pull:
                 self.result.ours.setdefault(task.key, set()).add(change.id)
                 continue
             base, theirs = self._mirror.content(version.before), self._mirror.content(version.after)
-            merged, overruled = merge_versions(form, base, live, theirs)
+            merged, overruled = merge_with_rescued(form, base, live, theirs, task.reworded)
             if overruled is not None:
                 # Both wordings enter the journal, and ours, which is published later, stands.
                 yield Step(version.position, change, overruled)

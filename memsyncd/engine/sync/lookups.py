@@ -44,3 +44,15 @@ def renamed_to(session: Session, key: str) -> str | None:
     last = session.index.rows(query, (escape(key),))
     found = began_as(session, scope_of(key), last[0][0]) if last and not last[0][1] else []
     return found[0] if len(found) == 1 else None
+
+
+def reworded_since_published(session: Session, key: str, upto: str) -> frozenset[str]:
+    """The notes of that file that were reworded here after the change `upto`, and that came before it."""
+    query = f"""
+        WITH sent (seq) AS (SELECT coalesce(min(seq), 0) FROM changes WHERE id = ?2)
+        SELECT now.folded FROM sent CROSS JOIN edits e ON e.file = {_FILE} AND e.seq > sent.seq AND e.edited
+        CROSS JOIN wordings now ON now.born = e.seq AND now.file = e.file AND now.died IS NULL
+        JOIN wordings first ON first.id = now.note AND first.id != now.id JOIN changes c ON c.seq = first.born
+        WHERE first.born <= sent.seq OR c.origin = 'sync'
+    """
+    return frozenset(row[0] for row in session.index.rows(query, (escape(key), upto)))
