@@ -124,7 +124,7 @@ class World:
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.usefixtures("no_grace")
-@pytest.mark.parametrize("seed", range(150 if LONG else 6))
+@pytest.mark.parametrize("seed", range(150) if LONG else (0, 1, 2, 23, 35, 82, 83, 84))
 def test_three_machines_converge(new_machine, remote, monkeypatch, seed):
     machines = [new_machine(name).set_up() for name in "abc"]
     for machine in machines:

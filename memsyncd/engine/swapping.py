@@ -86,12 +86,24 @@ def _folders(steps: Sequence[Step]) -> set[str]:
     return set(filter(os.path.isdir, (os.path.dirname(step.swap.path) for step in steps)))
 
 
+def _was_performed(step: Step) -> bool:
+    if not os.path.isdir(os.path.dirname(step.swap.path)):
+        return False
+    # A restore from a backup gives every file a new inode, so the staged one is also known by its bytes.
+    if step.result and _blob_at(step.swap.staged) == step.result:
+        return _blob_at(step.swap.path) == step.result
+    return step.swap.was_performed(deletion=not step.result)
+
+
+def _blob_at(path: str) -> str | None:
+    reading = read(path, even_if_busy=True)
+    return blob_id(reading.content) if isinstance(reading, Present) else None
+
+
 def _commit(journal: Journal, intent: Intent) -> None:
     done = []
     for step in intent.steps:
-        if os.path.isdir(os.path.dirname(step.swap.path)) and step.swap.was_performed(
-            deletion=not step.result
-        ):
+        if _was_performed(step):
             done.append(step)
         else:
             step.swap.abandon()
@@ -136,7 +148,7 @@ def _merge_displaced(session: "Session", journal: Journal, intent: Intent, step:
         displaced, live = read(path), read(step.swap.path)
         if not isinstance(displaced, Present):
             return False
-        if blob_id(displaced.content) != step.source:
+        if blob_id(displaced.content) not in (step.source, step.result):
             if not isinstance(live, Present | Missing):
                 return False
             now = live.content if isinstance(live, Present) else None
