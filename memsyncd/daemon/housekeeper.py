@@ -33,6 +33,7 @@ class Housekeeper(threading.Thread):
         self._changed.set()
 
     def run(self) -> None:
+        upkeep.make_object_folders(self._session.places.repository)
         packed_at = time.monotonic()
         announce_at = pack_at = inf
         while True:
@@ -72,6 +73,7 @@ class Housekeeper(threading.Thread):
         with self._failures.guard("packing"), suppress(Contended):
             if packed := upkeep.needs_packing(places.repository):
                 upkeep.pack(places.repository)
+                upkeep.make_object_folders(places.repository)
                 log.info("packed the repository")
             if upkeep.needs_packing(places.file("shared.git")):
                 with locked(places.file("sync.lock"), 0):

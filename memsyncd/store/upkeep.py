@@ -37,6 +37,15 @@ def pack(repository: str) -> None:
         )
 
 
+def make_object_folders(repository: str) -> None:
+    """Ahead of need, because a commit would otherwise make and sync up to four. Packing removes them."""
+    with suppress(OSError):
+        missing = {f"{number:02x}" for number in range(256)}.difference(os.listdir(f"{repository}/objects"))
+        for name in missing:
+            os.mkdir(f"{repository}/objects/{name}", 0o700)
+        durable.sync_paths(f"{repository}/objects/{name}" for name in (*missing, "."))
+
+
 def faults(repository: str) -> list[str]:
     """What git's own full check objects to."""
     result = git.run(repository, "fsck", "--strict", "--no-dangling", "--no-progress")
