@@ -34,7 +34,9 @@ _REMEDIES = {
 }
 
 
-def explain(error: OSError) -> MemsyncError:
+def explain(error: MemsyncError | OSError) -> MemsyncError:
+    if isinstance(error, MemsyncError):
+        return error
     where = f": {error.filename}" if error.filename else ""
     hint = _REMEDIES.get(error.errno or 0, "for a full check, run: memsync doctor")
     return MemsyncError(f"{error.strerror or error}{where}", hint)

@@ -72,7 +72,7 @@ class Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except (MemsyncError, OSError) as raised:
-            error = explain(raised) if isinstance(raised, OSError) else raised
+            error = explain(raised)
             click.echo(f"Error: {safe(error.message)}", err=True)
             for detail in error.details:
                 click.echo("  " + "\n        ".join(map(safe, detail.split("\n"))), err=True)

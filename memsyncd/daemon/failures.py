@@ -32,9 +32,7 @@ class Failures:
     def guard(self, work: str) -> Iterator[None]:
         try:
             yield
-        except MemsyncError as error:
-            self.set(work, error)
-        except OSError as error:
+        except (MemsyncError, OSError) as error:
             self.set(work, explain(error))
         except Exception as error:
             # The exception's own words could quote a note, and the log never holds one.

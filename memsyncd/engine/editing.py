@@ -212,7 +212,7 @@ def finish_edit(session: Session, editing: Editing, *, dry_run: bool) -> Outcome
             session, editing.key, editing.base, _whole(session, editing, edited or b""), dry_run=dry_run
         )
     except (MemsyncError, OSError) as raised:
-        error = explain(raised) if isinstance(raised, OSError) else raised
+        error = explain(raised)
         raise Refused(
             error.message, f"{error.hint}. Your draft is kept at {editing.draft}", error.details
         ) from raised

@@ -10,6 +10,7 @@ from memsyncd.engine.atlas import not_recorded
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import Change, Origin
+from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
 _PAGE = 200
@@ -64,7 +65,7 @@ def files_at(session: Session, argument: str | None) -> Files:
     if argument is None:
         return Files()
     selected = atlas.select(argument, session.places)
-    query = "SELECT id FROM files WHERE key = ?1 OR (key > ?1 || '/' AND key < ?1 || '0')"
+    query = f"SELECT id FROM files WHERE key = ?1 OR ({KEY_UNDER})"
     ids = {row[0] for key in selected for row in session.index.rows(query, (escape(key),))}
     if not ids and all("/" in key for key in selected):
         raise not_recorded(argument)

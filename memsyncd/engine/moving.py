@@ -9,15 +9,14 @@ from hashlib import sha1
 from memsyncd.disk.read import Present, read
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Scope, scope_of
+from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import unescape
 
 _MOST_NEIGHBOURS = 500
 
 
 def recorded_files(session: Session, scope: Scope) -> dict[str, str]:
-    query = (
-        "SELECT key, blob FROM files WHERE key > ?1 || '/' AND key < ?1 || '0' AND blob IS NOT NULL AND size"
-    )
+    query = f"SELECT key, blob FROM files WHERE {KEY_UNDER} AND blob IS NOT NULL AND size"
     return {unescape(key): blob for key, blob in session.index.rows(query, (scope.id,))}
 
 

@@ -23,6 +23,7 @@ from memsyncd.errors import Refused
 from memsyncd.model import Scope, scope_of, within
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.policy import Policy
+from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import unescape
 from memsyncd.store.lock import locked
 from memsyncd.store.project_git import project_of
@@ -210,9 +211,7 @@ def untrack(session: Session, argument: str, *, dry_run: bool) -> str:
     path = _place(places.expand(argument))
     if scope:
         single = scope.mounts[0].layout == SINGLE
-        key = session.index.value(
-            "SELECT key FROM files WHERE key > ?1 || '/' AND key < ?1 || '0'", (scope.id,)
-        )
+        key = session.index.value(f"SELECT key FROM files WHERE {KEY_UNDER}", (scope.id,))
         path = atlas.path_of(unescape(key)) if single else scope.root
     elif not os.path.lexists(path) and not any(each.root == path for each in atlas.scopes.values()):
         raise not_recorded(argument)

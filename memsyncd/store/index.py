@@ -10,6 +10,9 @@ from typing import Any
 from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError
 
+KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
+"""Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
+
 _VERSION = 5
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;

@@ -2,14 +2,14 @@
 
 from memsyncd.engine.session import Session
 from memsyncd.model import Origin, scope_of
+from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
 _FILE = "(SELECT id FROM files WHERE key = ?1)"
-_IN_SCOPE = "key > ?1 || '/' AND key < ?1 || '0'"
 
 
 def recorded_paths(session: Session, scope: str) -> list[str]:
-    rows = session.index.rows(f"SELECT key FROM files WHERE {_IN_SCOPE}", (scope,))
+    rows = session.index.rows(f"SELECT key FROM files WHERE {KEY_UNDER}", (scope,))
     return [unescape(row[0]).partition("/")[2] for row in rows]
 
 
@@ -34,7 +34,7 @@ def was_checked_out(session: Session, key: str) -> bool:
 def began_as(session: Session, scope: str, blob: str | None) -> list[str]:
     """The files of that scope that were created with those bytes, and still exist."""
     first = "SELECT after FROM edits WHERE file = id ORDER BY seq LIMIT 1"
-    query = f"SELECT key FROM files WHERE {_IN_SCOPE} AND blob IS NOT NULL AND ({first}) = ?2"
+    query = f"SELECT key FROM files WHERE {KEY_UNDER} AND blob IS NOT NULL AND ({first}) = ?2"
     return [unescape(row[0]) for row in session.index.rows(query, (scope, blob))]
 
 

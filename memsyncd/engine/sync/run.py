@@ -73,7 +73,7 @@ def sync(session: Session, *, send: bool = True) -> Report:
                 report = _rounds(session, Mirror(mirror.path, url), send)
     except (MemsyncError, OSError) as raised:
         error, standing = (
-            explain(raised) if isinstance(raised, OSError) else raised,
+            explain(raised),
             state.load_standing(places),
         )
         standing.failure = error.message, error.hint
