@@ -14,12 +14,21 @@ NAME = re.compile(r"\w[\w.+ -]{0,63}(?<! )")
 NAME_RULE = "use up to 64 letters, digits, spaces and . _ + -, starting with a letter or digit"
 
 _STRINGS = "a list of strings"
-_TYPES = {"a string": str, "true or false": bool, "a table": dict, "a list of tables": list, _STRINGS: list}
+_COUNT = "a whole number above 0"
+_TYPES = {
+    _COUNT: int,
+    "a string": str,
+    "true or false": bool,
+    "a table": dict,
+    "a list of tables": list,
+    _STRINGS: list,
+}
 _TOP = {
     "machine": "a string",
     "remote": "a string",
     "untracked": _STRINGS,
     "environment": "a table",
+    "memory": "a table",
     "track": "a list of tables",
     "agent": "a list of tables",
 }
@@ -30,6 +39,7 @@ _TRACK = {
     "local": "true or false",
     "sync_git_files": "true or false",
 }
+_MEMORY = {"enabled": "true or false", "context": "a string", "notes": _COUNT, "budget": _COUNT}
 _AGENT = {"name": "a string", "homes": _STRINGS, "files": _STRINGS, "workspace_files": _STRINGS}
 
 
@@ -41,6 +51,18 @@ class Tracked(NamedTuple):
     sync_git_files: bool = False
 
 
+class Memory(NamedTuple):
+    """How memory is served to agents."""
+
+    enabled: bool = True
+    context: str = ""
+    """The folder of the active context."""
+    notes: int = 100
+    """The most that a context's long-term memory holds."""
+    budget: int = 20_000
+    """The most characters that an agent is given to load."""
+
+
 class Config(NamedTuple):
     machine: str
     remote: str
@@ -48,6 +70,7 @@ class Config(NamedTuple):
     untracked: tuple[str, ...]
     environment: Mapping[str, str]
     agents: tuple[Agent, ...]
+    memory: Memory
 
 
 def parse(content: bytes, places: Places) -> Config:
@@ -73,6 +96,7 @@ def _config(settings: dict[str, Any], places: Places) -> Config:
     _check(settings, _TOP, "")
     environment = settings.get("environment", {})
     _check(environment, dict.fromkeys(environment, "a string"), "environment.")
+    _check(settings.get("memory", {}), _MEMORY, "memory.")
     return Config(
         machine=_name(settings["machine"]) if "machine" in settings else os.uname().nodename.split(".")[0],
         remote=settings.get("remote", ""),
@@ -80,6 +104,7 @@ def _config(settings: dict[str, Any], places: Places) -> Config:
         untracked=tuple(_path(path, places) for path in settings.get("untracked", ())),
         environment=environment,
         agents=AGENTS + tuple(map(_agent, settings.get("agent", ()))),
+        memory=Memory(**settings.get("memory", {})),
     )
 
 
@@ -89,7 +114,9 @@ def _check(table: Any, shape: Mapping[str, str], prefix: str, required: str = ""
     for key, value in table.items():
         if key not in shape:
             raise ValueError(f"there is no setting {prefix}{key} (known: {', '.join(shape)})")
-        fits = isinstance(value, _TYPES[shape[key]])
+        fits = type(value) is _TYPES[shape[key]] and not (
+            isinstance(value, int) and shape[key] == _COUNT and value < 1
+        )
         if not fits or (shape[key] == _STRINGS and not all(isinstance(item, str) for item in value)):
             raise ValueError(f"{prefix}{key} must be {shape[key]}")
 

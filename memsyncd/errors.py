@@ -15,6 +15,10 @@ class Refused(MemsyncError):
     """The request cannot be met as it stands, and nothing was changed."""
 
 
+class BadRequest(Refused):
+    """The fault lies in the request alone, so the message tells nothing of the user's memory or folders."""
+
+
 class BadConfig(MemsyncError):
     pass
 

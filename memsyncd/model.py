@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 MAX_FILE_SIZE = 32 << 20
 SHORT_ID = 6
+AGENT_NAME = r"\w[\w.+-]{0,63}"
+CATEGORIES = ("preference", "profile", "workflow", "instruction")
 
 
 class Origin(StrEnum):
@@ -18,6 +20,13 @@ class Origin(StrEnum):
     CHECKOUT = "checkout"
     MEMSYNC = "memsync"
     SYNC = "sync"
+
+
+class Audience(StrEnum):
+    """Who takes part in an agent's conversation."""
+
+    PRIVATE = "private"
+    GROUP = "group"
 
 
 class Mount(NamedTuple):
@@ -46,6 +55,10 @@ class Scope(NamedTuple):
     def root(self) -> str:
         return self.mounts[0].folder
 
+    def holds(self, folder: str, home: str) -> bool:
+        """An agent that was run in the home folder does not make one workspace of all that lies in it."""
+        return folder == self.root or (within(folder, self.root) and not within(home, self.root))
+
 
 class Change(NamedTuple):
     """What a commit says of itself."""
@@ -58,6 +71,8 @@ class Change(NamedTuple):
     action: str = ""
     """The command that made it, or "first" for a scope as memsync first found it."""
     undoes: tuple[str, ...] = ()
+    agent: str = ""
+    """Set only on evidence: the agent's own hook, or its call to the MCP server."""
 
     @property
     def short_id(self) -> str:

@@ -24,6 +24,16 @@ class Places(NamedTuple):
     def repository(self) -> str:
         return self.file("history.git")
 
+    @property
+    def memory(self) -> str:
+        """Global memory, contexts and saved pages. No link from a workspace leads in here."""
+        return self.file("memory")
+
+    @property
+    def model(self) -> str:
+        """The embedding model, once the user has installed one."""
+        return self.file("model")
+
     def file(self, name: str) -> str:
         return os.path.join(self.data, name)
 

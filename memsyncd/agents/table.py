@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from memsyncd.agents import contexts
 from memsyncd.agents.traits import Limit, Trait
 
 
@@ -19,12 +20,15 @@ class Annex(NamedTuple):
     folder: str
     files: tuple[str, ...]
     naming: str
-    """"slug" if a folder's name is made from the workspace's path, "listed" if the agent's list gives it."""
+    """"slug" if a folder's name is made from the workspace's path, "listed" if the agent's list gives it,
+    and "hashed" for memsync's own."""
 
 
 class Agent(NamedTuple):
     """In `homes` and sources, {home} is the agent's home, {config} the user's folder for applications'
-    settings, and $NAME a variable. The first home whose variables are all set is the one in use."""
+    settings, {memory} memsync's own, and $NAME a variable.
+
+    The first home whose variables are all set is the one in use."""
 
     name: str
     homes: tuple[str, ...] = ()
@@ -38,12 +42,16 @@ class Agent(NamedTuple):
     settings: str = ""
     """The file in which the user can change its limits. {folder} is that of the memory file."""
     title: str = ""
+    shares: tuple[str, ...] = ()
+    """Its files that are global memory, which every connected agent is given."""
 
 
 WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
 SINGLE = "file"
 """The layout of a scope that holds only what the user named."""
+GLOBAL, CONTEXT = "global", "context"
+"""The layouts of the memory that memsync itself keeps."""
 
 _AICLAW = Trait(form="aiclaw", limits=(Limit(32_768, "bytes", hard=True),), strict_text=True)
 _CLAUDE_INDEX = (Limit(200, "lines"), Limit(25_000, "bytes"))
@@ -59,6 +67,9 @@ _PERSONA = ("MEMORY.md", "AGENTS.md", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", 
 
 AGENTS = (
     Agent("any", workspace_files=("MEMORY.md", "memory.md", "memory/**/*.md")),
+    Agent(GLOBAL, homes=("{memory}/global",), files=("MEMORY.md", contexts.LIST), shares=("MEMORY.md",)),
+    Agent(CONTEXT, files=("MEMORY.md", "archive.md", "memory/*.md", "pages/*.md")),
+    Agent("saved", homes=("{memory}",), annex=Annex("workspaces", ("pages/*.md",), "hashed")),
     Agent(
         "aiclaw",
         homes=("~/.aiclaw",),
@@ -74,6 +85,7 @@ AGENTS = (
             _AICLAW._replace(where="workspace", files=(".aiclaw/memory.md",)),
         ),
         title="AIClaw",
+        shares=("memory.md",),
     ),
     Agent(
         "claude",
@@ -95,6 +107,7 @@ AGENTS = (
             Trait("workspace", ("**/CLAUDE.md", ".claude/CLAUDE.md"), limits=_CLAUDE_WHOLE),
         ),
         title="Claude Code",
+        shares=("CLAUDE.md",),
     ),
     Agent(
         "claude-memory",
@@ -129,6 +142,7 @@ AGENTS = (
         ),
         settings="{home}/config.toml",
         title="Codex",
+        shares=("AGENTS.md",),
     ),
     Agent(
         "gemini",
@@ -137,6 +151,8 @@ AGENTS = (
         workspace_files=("**/GEMINI.md",),
         sources=(Source("json", "{home}/projects.json"),),
         annex=Annex("tmp", ("memory/*.md",), "listed"),
+        title="Gemini CLI",
+        shares=("GEMINI.md",),
     ),
     # OpenClaw has no memory of its own beside its workspaces, which agents/openclaw.py finds.
     Agent(
@@ -178,6 +194,7 @@ AGENTS = (
         ),
         settings="{folder}/../config.yaml",
         title="Hermes",
+        shares=("memories/MEMORY.md", "memories/USER.md"),
     ),
     Agent(
         "browso",

@@ -1,34 +1,59 @@
 """remember, edit, forget and move."""
 
 import sys
+from datetime import date
 
 import click
 
 from memsyncd.cli import options, terminal
-from memsyncd.cli.outcome import preview, report
-from memsyncd.engine import editing
+from memsyncd.cli.outcome import preview, report, report_remembered
+from memsyncd.engine import editing, history
 from memsyncd.errors import Refused
 
 _line_option = click.option("--line", type=int, metavar="N", help="Of several matches, the one on that line.")
 
 
 @click.command(context_settings=options.TAKES_TEXT)
-@click.argument("text")
+@click.argument("text", required=False)
 @options.in_option
+@click.option("--daily", is_flag=True, help="Append to today's notes instead, one note a line.")
+@options.category_option
+@click.option("--distill", is_flag=True, help="TEXT is a user's message: keep what it asks to be kept.")
 @options.writes
-def remember(text: str, place: str | None, dry_run: bool, as_json: bool) -> None:
-    """Add a note, in the file's own format. With - for TEXT, read it from stdin.
+def remember(
+    text: str | None,
+    place: str | None,
+    daily: bool,
+    category: str | None,
+    distill: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Add a note, in the file's own format. Without TEXT, or with -, read it from stdin.
 
-    A scope means its main memory file. By default it is the scope of the current folder.
+    A scope means its main memory file. By default it is that of the current folder, or the active context.
 
     \b
-    Example:
+    Examples:
       memsync remember "Tests need Redis running" --in shop
+      memsync remember --daily < notes.txt
     """
+    from memsyncd.engine.memory import layers, remembering
+
+    if text is None and sys.stdin.isatty():
+        raise click.UsageError("give the note's TEXT, or pipe it in")
     session = options.open_session()
-    text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if text == "-" else text
-    outcome = editing.remember(session, text, place, dry_run=dry_run)
-    report(session, outcome, as_json, "Remembered", nothing="That is remembered already.")
+    if text is None or text == "-":
+        text = terminal.text_from(sys.stdin.buffer, remembering.MOST_BYTES)
+    key = (
+        layers.daily_key(layers.scope_for(session, place), date.today())
+        if daily
+        else editing.target(session, place)
+    )
+    notes = remembering.notes_in(session, key, text, category, distill=distill, by_line=daily)
+    report_remembered(
+        session, remembering.remember(session, key, notes, dry_run=dry_run), as_json, "Remembered"
+    )
 
 
 @click.command()
@@ -67,7 +92,7 @@ def forget(text: str, place: str | None, line: int | None, dry_run: bool, yes: b
       memsync forget "use yarn"
     """
     session = options.open_session()
-    picked = editing.pick(session, text, place, line)
+    picked = editing.pick(session, text, history.files_at(session, place), line)
     if not (yes or dry_run):
         terminal.confirm(preview(session, editing.forget(session, picked, dry_run=True)), "Forget this?")
     report(session, editing.forget(session, picked, dry_run=dry_run), as_json, "Forgotten")
@@ -89,7 +114,9 @@ def move(text: str, to: str, place: str | None, line: int | None, dry_run: bool,
     session = options.open_session()
     report(
         session,
-        editing.move(session, editing.pick(session, text, place, line), to, dry_run=dry_run),
+        editing.move(
+            session, editing.pick(session, text, history.files_at(session, place), line), to, dry_run=dry_run
+        ),
         as_json,
         "Moved",
     )

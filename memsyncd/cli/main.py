@@ -1,12 +1,12 @@
-"""The entry points. A command's module is imported only when that command runs."""
+"""The entry points."""
 
 import os
 import sys
-from importlib import import_module
 from typing import Any
 
 import click
 
+from memsyncd.cli.lazy import LazyGroup
 from memsyncd.cli.terminal import safe
 from memsyncd.errors import MemsyncError, explain
 
@@ -32,6 +32,7 @@ _GROUPS = {
     "Set up": {
         "init": ("setup", "Find memory, record it, start the service"),
         "sync": ("sync", "Share memory between machines, through a git remote"),
+        "agent": ("agent", "Serve memory to agents: context, MCP, hooks"),
         "track": ("setup", ""),
         "untrack": ("setup", ""),
         "doctor": ("health", ""),
@@ -40,31 +41,9 @@ _GROUPS = {
         "daemon": ("service", ""),
     },
 }
-_COMMANDS = {name: entry for group in _GROUPS.values() for name, entry in group.items()}
 
 
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"memsyncd.cli.{_COMMANDS[cmd_name][0]}"), cmd_name)
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, group in _GROUPS.items():
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{name:8}", summary) for name, (_, summary) in group.items() if summary]
-                )
-                if others := [name for name, (_, summary) in group.items() if not summary]:
-                    formatter.write_text(f"also: {', '.join(others)}")
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.format_commands(ctx, formatter)
-
+class Commands(LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -80,7 +59,11 @@ class Commands(click.Group):
             ctx.exit(1)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands,
+    sections=_GROUPS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="memsync", prog_name="memsync")
 def memsync() -> None:
     """Records every change to your agents' memory. Each command has --help."""

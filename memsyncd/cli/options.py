@@ -9,6 +9,7 @@ import click
 from memsyncd.cli.terminal import ProgressLine, remark
 from memsyncd.engine import moments
 from memsyncd.engine.session import Session
+from memsyncd.model import CATEGORIES, Audience
 from memsyncd.places import Places
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -20,6 +21,14 @@ until_option = click.option("--until", metavar="TIME", help="Up to then.")
 
 
 in_option = click.option("--in", "place", type=PATH, help="A file, a folder or a scope.")
+scope_option = click.option(
+    "--in",
+    "place",
+    type=PATH,
+    help="A workspace or a context. Default: this folder's, or the active context.",
+)
+category_option = click.option("--category", type=click.Choice(CATEGORIES, case_sensitive=False))
+AUDIENCE = click.Choice([audience.value for audience in Audience])
 TAKES_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 """For a command whose argument may be a note that starts with a dash."""
 

@@ -1,5 +1,8 @@
 """What every command that writes memory says afterwards."""
 
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
 from memsyncd.cli import terminal
 from memsyncd.cli.show import file_json, file_lines
 from memsyncd.engine import history, limits
@@ -7,6 +10,9 @@ from memsyncd.engine.session import Session
 from memsyncd.engine.traits import traits_of
 from memsyncd.engine.versions import FileDiff
 from memsyncd.engine.write import Outcome
+
+if TYPE_CHECKING:
+    from memsyncd.engine.memory.remembering import Remembered
 
 
 def _diffs(outcome: Outcome) -> list[FileDiff]:
@@ -24,8 +30,17 @@ def _notices(session: Session, outcome: Outcome) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def preview(session: Session, outcome: Outcome) -> list[str]:
-    return [*file_lines(session, _diffs(outcome)), *_notices(session, outcome)]
+def preview(session: Session, outcome: Outcome, *, brief: bool = False) -> list[str]:
+    return [*file_lines(session, _diffs(outcome), brief=brief), *_notices(session, outcome)]
+
+
+def report_remembered(session: Session, result: "Remembered", as_json: bool, done: str) -> None:
+    remarks = [f"Remembered already, so refreshed: {terminal.safe(text)}" for text in result.refreshed]
+    remarks += [f"Memory is full, so moved to the archive: {terminal.safe(text)}" for text in result.archived]
+    extra = {"added": result.added, "refreshed": result.refreshed, "archived": result.archived}
+    nothing = "Nothing to change." if remarks else "That message asks for nothing to be remembered."
+    brief = not (result.added or result.archived)
+    report(session, result.outcome, as_json, done, nothing=nothing, brief=brief, remarks=remarks, extra=extra)
 
 
 def report(
@@ -34,9 +49,13 @@ def report(
     as_json: bool,
     done: str,
     kept: str = "",
+    *,
     nothing: str = "Nothing to change.",
+    brief: bool = False,
+    remarks: Sequence[str] = (),
+    extra: Mapping[str, object] = {},
 ) -> None:
-    """`done` begins the closing sentence, as in "Reverted 5f02"."""
+    """`done` begins the closing sentence, as in "Reverted 5f02". `brief` leaves out the notes."""
     if as_json:
         ids = [change.id for change in outcome.changes]
         listed = [
@@ -46,15 +65,14 @@ def report(
         ]
         notices = _notices(session, outcome)
         return terminal.emit(
-            {"change": ids[0] if ids else None, "changes": ids, "files": listed, "notices": notices}
+            {"change": ids[0] if ids else None, "changes": ids, "files": listed, "notices": notices, **extra}
         )
-    if not outcome.files:
-        return terminal.say(nothing)
+    lines = [*preview(session, outcome, brief=brief), *remarks]
     if not outcome.changes:
-        return terminal.say(*preview(session, outcome), "Dry run: nothing was changed.")
+        return terminal.say(*lines, "Dry run: nothing was changed." if outcome.files else nothing)
     ids = [history.short_id(session, change.id) for change in outcome.changes]
     return terminal.say(
-        *preview(session, outcome),
+        *lines,
         f"{done} as {', '.join(ids)}{kept}. Undo: memsync revert {' '.join(ids)}",
         "Open conversations keep the old text until they restart.",
     )

@@ -8,9 +8,10 @@ import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import paint, safe
-from memsyncd.engine import history, recall
+from memsyncd.engine import history, recall, searching
 from memsyncd.engine.history import Filter
-from memsyncd.engine.recall import Hit, Story
+from memsyncd.engine.recall import Story
+from memsyncd.engine.searching import Hit
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import Origin
@@ -65,6 +66,8 @@ def _file_lines(session: Session, stories: list[Story]) -> Iterator[str]:
         first, last = story.steps[0], story.steps[-1]
         how = "first seen" if last.change.action == "first" else f"{last.what}, {last.change.origin}"
         since = "" if first is last else f"  (since {first.change.time.astimezone():%Y-%m-%d})"
+        if last.what == "promoted" and first is not last:
+            since = f"  (from {render.file_name(session, story.steps[-2].key)})"
         short_id = paint(history.short_id(session, last.change.id), "yellow")
         start = f"{short_id}  {last.change.time.astimezone():%Y-%m-%d}  {safe(last.change.machine)}  {how:18}"
         line = f"{start} {story.line or '':>4}  {safe(gist(story.text))}"
@@ -80,8 +83,10 @@ def _story_lines(session: Session, story: Story) -> Iterator[str]:
     for before, step in pairwise([story.steps[0], *story.steps]):
         here = "" if step.change.origin is Origin.SYNC else f"  on {safe(step.change.machine)}"
         yield f"  {render.headline(session, step.change)}{here}"
-        if step.what == "moved":
-            yield f"    moved from {render.title(session, before.key)}"
+        if step.what in ("moved", "promoted") and before is not step:
+            yield f"    {step.what} from {render.title(session, before.key)}"
+        elif step.key != story.key and step.what == "added":
+            yield f"    added to {render.title(session, step.key)}: {safe(gist(step.text))}"
         elif step.what == "reworded":
             yield f"    reworded: {render.marked(gist(before.text), gist(step.text))}"
         else:
@@ -117,9 +122,9 @@ def search(
     wanted = Filter(
         history.files_at(session, place), options.time_of("Since", since), options.time_of("Until", until)
     )
-    hits = recall.search(session, " ".join(words), wanted, with_history=with_history, limit=limit)
+    hits = searching.search(session, " ".join(words), wanted, with_history=with_history, limit=limit)
     if as_json:
-        extra = ({"date": hit.day, "change": hit.change.id, "state": hit.state} for hit in hits)
+        extra = ({"date": hit.day, "change": hit.change, "state": hit.state} for hit in hits)
         terminal.emit_list(_note_json(session, hit) | more for hit, more in zip(hits, extra, strict=True))
     elif hits:
         terminal.page(line for hit in hits for line in _hit_lines(session, hit))
@@ -130,5 +135,5 @@ def search(
 def _hit_lines(session: Session, hit: Hit) -> Iterator[str]:
     place = _place(session, hit)
     state = "" if hit.state == "current" else paint(f"  ({hit.state})", "red")
-    yield f"{paint(history.short_id(session, hit.change.id), 'yellow')}  {hit.day}  {place}{state}"
+    yield f"{paint(history.short_id(session, hit.change), 'yellow')}  {hit.day}  {place}{state}"
     yield render.cut(f"    {safe(gist(hit.text))}", (terminal.width() or 10**9) * 3)

@@ -43,6 +43,10 @@ def title(session: Session, key: str) -> str:
 
 
 def circumstance(session: Session, change: Change) -> str:
+    return " ".join(filter(None, (_how(session, change), change.agent and f"by {safe(change.agent)}")))
+
+
+def _how(session: Session, change: Change) -> str:
     if change.undoes:
         return "undoes " + " ".join(history.short_id(session, undone) for undone in change.undoes[:3])
     if change.origin is Origin.SYNC and change.action not in ("rejoin", "rename"):
@@ -161,6 +165,7 @@ def change_json(session: Session, change: Change) -> dict[str, Any]:
         "machine": change.machine,
         "origin": change.origin,
         "scope": session.atlas.name_of(change.scope),
+        "agent": change.agent or None,
         "action": change.action or None,
         "undoes": change.undoes,
     }

@@ -76,11 +76,13 @@ def _split(session: Session, arguments: Sequence[str]) -> tuple[Sequence[str], s
     return arguments[:-1], last
 
 
-def file_lines(session: Session, files: Sequence[FileDiff]) -> Iterator[str]:
+def file_lines(session: Session, files: Sequence[FileDiff], *, brief: bool = False) -> Iterator[str]:
     for key, before, after in files:
         yield render.title(session, key) + (
             "  (deleted)" if after is None else "  (created)" if before is None else ""
         )
+        if brief:
+            continue
         lines = list(render.in_full(versions.note_edits(session, key, before, after)))
         if not lines and (
             fault := versions.fault(session, key, before) or versions.fault(session, key, after)

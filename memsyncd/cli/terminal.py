@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterable
 from itertools import chain, islice
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -47,6 +47,11 @@ def _write(pieces: Iterable[str]) -> None:
 def remark(text: str) -> None:
     """For what is not part of the result."""
     click.echo(safe(text), err=True)
+
+
+def text_from(source: BinaryIO, most: int) -> str:
+    """Reads a little more than `most`, so that the engine sees that it is too long."""
+    return source.read(most + 4).decode("utf-8-sig", "surrogateescape")
 
 
 def confirm(lines: Iterable[str], question: str) -> None:

@@ -35,7 +35,8 @@ def revert(
     if not changes and note is None:
         raise click.UsageError("give the id of a change, from memsync log, or --note TEXT")
     session = options.open_session()
-    result = engine.revert(session, engine.Request(changes, note, path, removed_only, force), dry_run=dry_run)
+    request = engine.Request(changes, note, history.files_at(session, path), removed_only, force)
+    result = engine.revert(session, request, dry_run=dry_run)
     undone = ", ".join(history.short_id(session, each.change.id) for each in result.undone)
     kept = f"; {count(result.later, 'later change')} kept" if result.later else ""
     report(session, result.outcome, as_json, f"Reverted {undone}", kept)

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 
+from memsyncd.agents import contexts
 from memsyncd.daemon.failures import Failures, log
 from memsyncd.daemon.housekeeper import Housekeeper
 from memsyncd.daemon.interest import Interest
@@ -94,6 +95,8 @@ class Daemon:
             if event is LOST or (
                 not self._recorder.notice(event.path) and self._interest.needs_survey(event)
             ):
+                self._survey_soon()
+            if event.path.endswith(f"/{contexts.LIST}"):
                 self._survey_soon()
 
     def _survey_soon(self) -> None:

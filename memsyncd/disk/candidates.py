@@ -8,13 +8,14 @@ from functools import partial
 from glob import escape
 from string import Template
 from typing import NamedTuple
+from zlib import crc32
 
 import platformdirs
 
-from memsyncd.agents import lists, openclaw
-from memsyncd.agents.table import SINGLE, WORKSPACE, Agent, Source, annex_layout
+from memsyncd.agents import contexts, lists, openclaw
+from memsyncd.agents.table import CONTEXT, SINGLE, WORKSPACE, Agent, Source, annex_layout
 from memsyncd.config import Config, Tracked
-from memsyncd.disk.read import Stamp, stamp_of
+from memsyncd.disk.read import Present, Stamp, read, stamp_of
 from memsyncd.model import Mount
 from memsyncd.places import Places
 
@@ -67,6 +68,7 @@ class Search:
             if home and agent.files:
                 yield Candidate(agent.name, (Mount("", home, agent.name),), identity=f"agent {agent.name}")
             self._listed[agent.name] = self._folders_in(agent.sources, home) if home else {}
+        yield from self._contexts()
         for folder, name in openclaw.workspaces(
             self._places.home, self._environment, self._names_in, self._roster
         ):
@@ -79,6 +81,13 @@ class Search:
         for folder in sorted(listed | set(self._repositories_above(listed))):
             yield self._workspace(folder)
         yield from (self._tracked(entry, known_folders) for entry in self._config.tracked)
+
+    def _contexts(self) -> Iterator[Candidate]:
+        memory = os.path.realpath(self._places.memory)
+        reading = read(f"{memory}/global/{contexts.LIST}", even_if_busy=True)
+        for context in contexts.listed(reading.content if isinstance(reading, Present) else None).values():
+            mount = Mount("", f"{memory}/contexts/{context.folder}", CONTEXT)
+            yield Candidate(context.title, (mount,), identity=f"context {context.folder}")
 
     def _repositories_above(self, folders: set[str]) -> Iterator[str]:
         """Claude Code keeps the auto memory of a subfolder under the slug of its repository."""
@@ -95,6 +104,8 @@ class Search:
             listed = self._listed[agent.name].get(root, "")
             if agent.annex.naming == "slug":
                 listed = lists.slug_among(root, self._names_in(folder) if len(root) > 100 else []) or ""
+            elif agent.annex.naming == "hashed":
+                listed = f"{lists.slug(os.path.basename(root))[:40]}-{crc32(os.fsencode(root)):08x}"
             if re.fullmatch(r"[\w-][\w.-]*", listed):
                 yield Mount(f"@{agent.name}/", f"{folder}/{listed}", annex_layout(agent))
 
@@ -134,9 +145,14 @@ class Search:
             path = Template(template).substitute(self._environment) if "$" in template else template
         except (KeyError, ValueError):
             return None
+        if path.startswith("{memory}"):
+            path = self._places.memory + path.removeprefix("{memory}")
         if path.startswith("{config}"):
             path = platformdirs.user_config_dir() + path.removeprefix("{config}")
         return self._places.expand(path.replace("{home}", home, 1))
+
+    def home_of(self, name: str) -> str | None:
+        return self._home(next(agent for agent in self._config.agents if agent.name == name))
 
     def _home(self, agent: Agent) -> str | None:
         home = next(filter(None, map(self._expand, agent.homes)), None)

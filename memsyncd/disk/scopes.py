@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from memsyncd.agents.table import SINGLE, WORKSPACE
+from memsyncd.agents.table import CONTEXT, SINGLE, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Search, place_of
 from memsyncd.disk.read import is_present
 from memsyncd.model import Mount, Scope
@@ -55,7 +55,8 @@ def _identify(
         if old and old.id in scopes:
             old = None
         scope_id = old.id if old else _free_name(candidate, taken)
-        name = candidate.name if candidate.named_by_user else old.name if old else scope_id
+        chosen = candidate.named_by_user or candidate.mounts[0].layout == CONTEXT
+        name = candidate.name if chosen else old.name if old else scope_id
         taken.update((scope_id.casefold(), name.casefold()))
         mount = _noting_disk(candidate.mounts[0], old)
         scopes[scope_id] = Scope(
@@ -88,7 +89,8 @@ def _free_name(candidate: Candidate, taken: set[str]) -> str:
         return re.sub(r"[^\w.+-]+", "-", name).strip(".+-")[:56] or "workspace"
 
     def options() -> Iterator[str]:
-        yield (name := clean(candidate.name))
+        is_context = candidate.mounts[0].layout == CONTEXT
+        yield (name := os.path.basename(candidate.place[0]) if is_context else clean(candidate.name))
         if candidate.mounts[0].layout == WORKSPACE:
             yield clean(f"{os.path.basename(os.path.dirname(candidate.place[0]))}-{name}")
         yield from (f"{name}-{number}" for number in count(2))

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 
-from memsyncd.agents.table import SINGLE, allow_lists
+from memsyncd.agents.table import SINGLE
 from memsyncd.config import Config
 from memsyncd.disk import scopes
 from memsyncd.disk.candidates import Lists, Search
 from memsyncd.disk.links import LinkRules
-from memsyncd.disk.patterns import AllowList, allow_list
+from memsyncd.disk.patterns import AllowList
 from memsyncd.disk.read import Unreadable, is_present
+from memsyncd.disk.rules import allowed_in, is_untracked, link_rules
 from memsyncd.disk.walk import Folder, Walker
 from memsyncd.model import Mount, Scope, within
 from memsyncd.places import Places
@@ -31,23 +32,6 @@ class Spot(NamedTuple):
     path: str
     mount: Mount
     allowed: AllowList
-
-
-def allowed_in(scope: Scope, mount: Mount, config: Config) -> AllowList:
-    return allow_list(
-        allow_lists(config.agents).get(mount.layout, ()) + (() if mount.prefix else scope.include)
-    )
-
-
-def link_rules(places: Places, config: Config) -> LinkRules:
-    folders = (os.path.split(entry.path) for entry in config.tracked)
-    return LinkRules(places, frozenset(os.path.join(os.path.realpath(a), b) for a, b in folders))
-
-
-def is_untracked(path: str, untracked: Collection[str], tracked: Collection[str]) -> bool:
-    """The closest choice of the user's holds."""
-    depth = max((len(each) for each in untracked if within(path, each)), default=0)
-    return depth > 0 and not any(len(each) > depth and within(path, each) for each in tracked)
 
 
 class Survey:

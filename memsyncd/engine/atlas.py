@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from memsyncd.agents.table import SINGLE
+from memsyncd.agents.contexts import folded
+from memsyncd.agents.table import CONTEXT, SINGLE
 from memsyncd.disk import durable
 from memsyncd.errors import Refused
 from memsyncd.model import Alert, Mount, Scope, within
@@ -62,7 +63,14 @@ class Atlas(NamedTuple):
         return self.scopes[scope_id].name if scope_id in self.scopes else scope_id
 
     def named(self, name: str) -> Scope | None:
-        return next((scope for scope in self.scopes.values() if scope.name == name), None)
+        """A context also answers to its id, and to its name in any case and spacing."""
+        scopes = self.scopes.values()
+        loosely = (
+            scope
+            for scope in scopes
+            if scope.mounts[0].layout == CONTEXT and folded(name) in (scope.id, folded(scope.name))
+        )
+        return next((scope for scope in scopes if scope.name == name), None) or next(loosely, None)
 
     def keys_at(self, path: str) -> Iterator[tuple[Scope, Mount, str]]:
         """Every key that a path has or could have, the closest scope's first."""

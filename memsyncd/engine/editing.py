@@ -1,26 +1,30 @@
-"""remember, forget, move and edit. Each changes one note or file, in that file's own format."""
+"""forget, move and edit. Each changes one note or file, in that file's own format."""
 
 import os
 import re
 import textwrap
-from collections.abc import Callable
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from memsyncd.agents.table import SINGLE, WORKSPACE, allow_lists
 from memsyncd.disk import durable
 from memsyncd.engine import history, picking, versions
 from memsyncd.engine.atlas import literal
+from memsyncd.engine.history import Files
+from memsyncd.engine.keys import key_for
+from memsyncd.engine.memory import contexts
 from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
-from memsyncd.engine.write import Draft, Outcome, key_for, write
+from memsyncd.engine.write import Draft, Outcome, write
 from memsyncd.errors import MemsyncError, Refused, explain
-from memsyncd.model import Scope, within
-from memsyncd.notes.document import Kind, essence, gist
+from memsyncd.model import Scope
+from memsyncd.notes.document import Kind, gist
 from memsyncd.notes.format import Format, NewNote
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Policy
+from memsyncd.notes.typed import BULLET, clean, unbulleted
 
 _MAIN_FILES = (
     "MEMORY.md",
@@ -30,7 +34,6 @@ _MAIN_FILES = (
     "AGENTS.md",
     "GEMINI.md",
 )
-_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 
 
 class Picked(NamedTuple):
@@ -40,14 +43,20 @@ class Picked(NamedTuple):
 
 
 def target(session: Session, argument: str | None) -> str:
-    """The key of a file, or of a scope's main memory file. With no argument, the scope that we are in."""
+    """The key of a file, or of a scope's main memory file. With no argument, the scope that we are in,
+    or else the active context."""
     atlas, path = session.atlas, session.places.expand(argument or ".")
     named = atlas.named(argument) if argument and not os.path.isfile(path) else None
     if argument and not named and not os.path.isdir(path):
         return key_for(session, literal(path))
     active = [scope for scope in atlas.scopes.values() if scope.id not in atlas.retired]
-    around = [s for s in active if s.mounts[0].layout != SINGLE and within(os.path.realpath(path), s.root)]
-    if scope := named or max(around, key=lambda scope: len(scope.root), default=None):
+    around = [
+        s
+        for s in active
+        if s.mounts[0].layout != SINGLE and s.holds(os.path.realpath(path), session.places.home)
+    ]
+    closest = max(around, key=lambda scope: len(scope.root), default=None)
+    if scope := named or closest or (None if argument else contexts.active_scope(session)):
         if not named and argument and scope.root != os.path.realpath(path) and path.endswith(".md"):
             return key_for(session, literal(path))
         return _main_file(session, scope)
@@ -67,50 +76,23 @@ def _main_file(session: Session, scope: Scope) -> str:
     return next((key for key in keys if key in recorded), keys[0])
 
 
-def _clean(text: str) -> str:
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise Refused("that text is not valid UTF-8", "check your terminal's encoding") from error
-    if "\0" in text:
-        raise Refused("that text holds a NUL", "take it out")
-    return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text)).strip("\n")
-
-
-def _notes(form: Format, content: bytes | None) -> list[Note]:
+def notes_of(form: Format, content: bytes | None) -> list[Note]:
     return [] if content is None else form.notes(content)
 
 
-def _add(
-    session: Session, draft: Draft, key: str, text: str, same: Callable[[str], str], *, is_block: bool = False
-) -> None:
-    """Does nothing if the file has a note that is the `same`."""
-    form, context = format_of(session.atlas.scopes, key), versions.contexts(session, key)[1]
-    here = [
-        note
-        for note in _notes(form, draft[key])
-        if not note.identity or note.section.startswith(context or "")
-    ]
-    if same(text) not in {same(note.text) for note in here if not note.is_frame}:
-        draft[key] = form.add(
-            draft[key] or b"", NewNote(text, datetime.now().astimezone(), context, is_block)
-        )
+def standing(session: Session, draft: Draft, key: str) -> list[Note]:
+    """A file's notes. In a store that keeps them by context, those of the active one."""
+    context = versions.contexts(session, key)[1] or ""
+    notes = notes_of(format_of(session.atlas.scopes, key), draft[key])
+    return [n for n in notes if not n.is_frame and (not n.identity or n.section.startswith(context))]
 
 
-def _unbulleted(text: str) -> str:
-    first, _, rest = _BULLET.sub("", text, count=1).partition("\n")
-    return f"{first}\n{textwrap.dedent(rest)}".strip()
+def new_note(session: Session, key: str, text: str, *, is_block: bool = False) -> NewNote:
+    return NewNote(text, datetime.now().astimezone(), versions.contexts(session, key)[1], is_block)
 
 
-def remember(session: Session, text: str, place: str | None, *, dry_run: bool) -> Outcome:
-    text, key = _clean(text).strip(), target(session, place)
-    if not (text := _unbulleted(text) if _BULLET.match(text) else text):
-        raise Refused("there is nothing to remember", "give the note's text")
-    return write(session, lambda draft: _add(session, draft, key, text, essence), "remember", dry_run=dry_run)
-
-
-def pick(session: Session, text: str, place: str | None, line: int | None = None) -> Picked:
-    found = picking.matching(session, text, history.files_at(session, place), "died IS NULL")
+def pick(session: Session, text: str, files: Files, line: int | None = None) -> Picked:
+    found = picking.matching(session, text, files, "died IS NULL")
     found = [wording for wording in found if wording.key.partition("/")[0] not in session.atlas.retired]
     lines = {
         w: n for file in {each.file for each in found} for w, n in history.note_lines(session, file).items()
@@ -124,18 +106,26 @@ def pick(session: Session, text: str, place: str | None, line: int | None = None
 
 def _find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
     """The note, and then those nested in it."""
-    notes = _notes(form, content)
+    notes = notes_of(form, content)
     found = [note for note in notes if not note.is_frame and note.key.casefold() == picked.folded]
     found = sorted(found, key=lambda note: abs(note.line - (picked.line or 0)))[:1]
     if not found:
         raise Refused(
             "that note has just been changed by another program", "look at it again with memsync show"
         )
-    for note in notes[found[0].number + 1 :]:
-        if note.parent < found[0].number:
-            break
-        found.append(note)
-    return found
+    return family(notes, found[0])
+
+
+def family(notes: list[Note], head: Note) -> list[Note]:
+    return [head, *takewhile(lambda note: note.parent >= head.number, notes[head.number + 1 :])]
+
+
+def lifted(session: Session, key: str, notes: list[Note], content: bytes | None) -> NewNote:
+    """A note of `content` and those nested in it, ready to be added to the file `key`."""
+    _check_is_text(notes, content)
+    text, is_item = textwrap.dedent("\n".join(note.text for note in notes)), notes[0].kind is Kind.ITEM
+    as_it_is = notes[0].kind is Kind.FENCED or (is_item and not BULLET.match(text))
+    return new_note(session, key, unbulleted(text) if is_item else text, is_block=as_it_is)
 
 
 def _check_is_text(notes: list[Note], content: bytes | None) -> None:
@@ -161,17 +151,9 @@ def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome
         if draft.is_same(key, picked.key):
             raise Refused("that note is in that file already", "name another file with --to")
         notes = _find(form, draft[picked.key], picked)
-        _check_is_text(notes, draft[picked.key])
-        text, is_item = textwrap.dedent("\n".join(note.text for note in notes)), notes[0].kind is Kind.ITEM
-        as_it_is = notes[0].kind is Kind.FENCED or (is_item and not _BULLET.match(text))
-        _add(
-            session,
-            draft,
-            key,
-            _unbulleted(text) if is_item and not as_it_is else text,
-            gist,
-            is_block=as_it_is,
-        )
+        moved = lifted(session, key, notes, draft[picked.key])
+        if gist(moved.text) not in {gist(note.text) for note in standing(session, draft, key)}:
+            draft[key] = format_of(session.atlas.scopes, key).add(draft[key] or b"", moved)
         draft[picked.key] = form.remove(draft[picked.key] or b"", notes)
 
     return write(session, plan, "move", dry_run=dry_run)
@@ -188,7 +170,7 @@ class Editing(NamedTuple):
 
 
 def begin_edit(session: Session, path: str, note_text: str | None, line: int | None) -> Editing:
-    picked = None if note_text is None else pick(session, note_text, path, line)
+    picked = None if note_text is None else pick(session, note_text, history.files_at(session, path), line)
     key = picked.key if picked else target(session, path)
     with Draft(session) as draft:
         draft.check_writable(key)
@@ -224,7 +206,7 @@ def _whole(session: Session, editing: Editing, edited: bytes) -> bytes:
     form, base = format_of(session.atlas.scopes, editing.key), editing.base or b""
     if not editing.note:
         return form.tidy(edited)
-    text = _clean(edited.decode("utf-8-sig", "surrogateescape"))
+    text = clean(edited.decode("utf-8-sig", "surrogateescape"))
     return form.reword(base, editing.note, text) if text.strip() else form.remove(base, [editing.note])
 
 

@@ -73,9 +73,10 @@ def files_at(session: Session, argument: str | None) -> Files:
 
 
 def logged(row: Sequence[Any]) -> Logged:
-    seq, change_id, time, zone, machine, origin, scope, action, undoes, _ = row
+    seq, change_id, time, zone, machine, origin, scope, action, undoes, agent, _ = row
     when = datetime.fromtimestamp(time, timezone(timedelta(seconds=zone)))
-    return Logged(seq, Change(change_id, when, machine, Origin(origin), scope, action, tuple(undoes.split())))
+    change = Change(change_id, when, machine, Origin(origin), scope, action, tuple(undoes.split()), agent)
+    return Logged(seq, change)
 
 
 def changes(session: Session, wanted: Filter, limit: int | None = None) -> Iterator[Logged]:
@@ -165,7 +166,7 @@ def _edits(session: Session, where: str, values: Sequence[Any]) -> list[FileEdit
     return [FileEdit(seq, file, unescape(key), *rest) for seq, file, key, *rest in rows]
 
 
-def edits_of(session: Session, seq: int, files: Files = Files()) -> list[FileEdit]:  # noqa: B008
+def edits_of(session: Session, seq: int, files: Files = Files()) -> list[FileEdit]:
     found = _edits(session, "edits JOIN files ON id = file WHERE seq = ?", (seq,))
     wanted = files.ids is not None and set(files.ids)
     return found if wanted is False else [edit for edit in found if edit.file in wanted]

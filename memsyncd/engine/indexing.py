@@ -142,12 +142,8 @@ class Indexer:
     def _add_change(self, change: Change, arrived: int, edits: list[Edit]) -> None:
         zone, time = change.time.utcoffset(), int(change.time.timestamp())
         row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
-        seq = (
-            self._db.execute(
-                "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, arrived)
-            ).lastrowid
-            or 0
-        )
+        insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        seq = self._db.execute(insert, (*row, change.agent, arrived)).lastrowid or 0
         revisions = (self._add_edit(seq, edit) for edit in edits)
         if change.action == "first" and not self._db.execute("SELECT 1 FROM missing").fetchone():
             deque(revisions, maxlen=0)
@@ -186,8 +182,8 @@ class Indexer:
         row = self._db.execute("SELECT blob, wordings FROM contents WHERE file = ?", (file,)).fetchone()
         old, new = self._notes(form, row and row[0]), self._notes(form, blob)
         revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new)
-        lines = array("i", [note.line for note in new])
-        self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?)", (file, blob, ids, lines))
+        lines = array("i", [note.line for note in new]), array("i", [note.last_line for note in new])
+        self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", (file, blob, ids, *lines))
         return revision
 
     def finish_batch(self) -> None:

@@ -57,11 +57,28 @@ class Lineage:
             rows,
         )
         self._db.executemany("INSERT INTO words (rowid, text, section) VALUES (?, ?, ?)", words)
+        self._follow_sections(old, new, difference.source, ids)
         removed = [(was[note.number], print_of(note.key)) for note in difference.removed]
         ended = [(seq, True, wording) for wording, _ in removed]
         ended += [(seq, False, wording.previous) for wording in written if wording.previous]
         self._db.executemany("UPDATE wordings SET died = ?, removed = ? WHERE id = ?", ended)
         return Revision(file, sum(not note.is_frame for note in old), written, removed), ids
+
+    def _follow_sections(
+        self, old: list[Note], new: list[Note], source: list[int], ids: "array[int]"
+    ) -> None:
+        """A note is found by the headings that it has now, and no longer by those that it had."""
+        for note, i in zip(new, source, strict=True):
+            if i >= 0 and old[i].section != note.section and old[i].key == note.key and not note.is_frame:
+                wording, text = ids[note.number], searchable(note.key)
+                self._db.execute("UPDATE wordings SET section = ? WHERE id = ?", (note.section, wording))
+                self._db.executemany(
+                    "INSERT INTO words (words, rowid, text, section) VALUES (?, ?, ?, ?)",
+                    [
+                        ("delete", wording, text, searchable(old[i].section)),
+                        (None, wording, text, searchable(note.section)),
+                    ],
+                )
 
     def connect(self, revision: Revision, recent: int) -> None:
         """Joins notes that came to those that went. `recent` is the first change that a move can span."""

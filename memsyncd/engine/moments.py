@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memsyncd.engine import history
 from memsyncd.engine.session import Session
-from memsyncd.errors import Refused
+from memsyncd.errors import BadRequest
 
 _FORMS = 'use a form such as 2027-01-05, 2027-01-05T18:00, "yesterday 18:00" or "2 days ago"'
 _NEAR_DAYS = {"today": 0, "yesterday": 1}
@@ -30,7 +30,7 @@ def parse_time(text: str, now: datetime, *, end_of_day: bool) -> datetime:
         return datetime.fromisoformat(text).astimezone()
     numeric = re.match(r"(\d\d?)[/.](\d\d?)\b", text)
     if numeric and max(int(numeric[1]), int(numeric[2])) <= 12 and int(numeric[1]) != int(numeric[2]):
-        raise Refused(f"in {text}, either number could be the month", _FORMS)
+        raise BadRequest(f"in {text}, either number could be the month", _FORMS)
 
     import dateparser
 
@@ -41,7 +41,7 @@ def parse_time(text: str, now: datetime, *, end_of_day: bool) -> datetime:
         ):
             whole_day = found.time() == time.min and not re.search(r":|midnight|am\b", text, re.IGNORECASE)
             return (datetime.combine(found, edge) if whole_day else found).astimezone()
-    raise Refused(f'"{text}" is not a time that memsync understands', _FORMS)
+    raise BadRequest(f'"{text}" is not a time that memsync understands', _FORMS)
 
 
 def point(session: Session, text: str, now: datetime) -> Point:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memsyncd.engine import history
 from memsyncd.engine.history import Files
 from memsyncd.engine.session import Session
-from memsyncd.errors import Refused
+from memsyncd.errors import BadRequest, Refused
 from memsyncd.notes.document import gist
 from memsyncd.store.layout import unescape
 
@@ -27,7 +27,7 @@ class Wording(NamedTuple):
 
 def fold(text: str) -> str:
     if not (folded := gist(text.encode(errors="replace").decode()).casefold()):
-        raise Refused("the text to look for is empty", "give some words of the note")
+        raise BadRequest("the text to look for is empty", "give some words of the note")
     return folded
 
 

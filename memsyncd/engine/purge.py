@@ -13,13 +13,14 @@ from memsyncd.engine import limits, swapping
 from memsyncd.engine.alerts.gathering import gather, pick
 from memsyncd.engine.alerts.naming import alert_id, secret_id
 from memsyncd.engine.erasing import eraser, exact_pattern
+from memsyncd.engine.keys import key_for
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import erasure, run, state
-from memsyncd.engine.write import Draft, key_for, write
+from memsyncd.engine.write import Draft, write
 from memsyncd.errors import Damaged, Refused
 from memsyncd.notes import secrets
 from memsyncd.notes.format import without
-from memsyncd.store import index, rewrite
+from memsyncd.store import index, rewrite, vectors
 from memsyncd.store.layout import MAIN, unescape
 from memsyncd.store.lock import locked
 from memsyncd.store.mirror import Mirror
@@ -182,6 +183,8 @@ def _purge_history(session: Session, what: Plan) -> None:
             return erase(edit.key, journal.objects.read(edit.after or ""))
 
         index.discard(places.file("index.db"))
+        vectors.discard(places)
+        shutil.rmtree(places.file("claims"), ignore_errors=True)
         commits = list(journal.objects.ancestry(journal.tip))[::-1]
         with rewrite.rebuilt(places.repository) as fresh:
             if rewrite.copy(journal.objects, fresh, MAIN, commits, content, session.progress):

@@ -1,25 +1,24 @@
-"""blame and search."""
+"""blame: the story of each note."""
 
-import re
-from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
 from memsyncd.engine import history, picking
-from memsyncd.engine.history import Files, Filter
+from memsyncd.engine.history import Files
 from memsyncd.engine.session import Session
-from memsyncd.engine.words import searchable
+from memsyncd.engine.words import phrases
 from memsyncd.errors import Refused
-from memsyncd.model import Change
+from memsyncd.model import Change, scope_of
+from memsyncd.notes.document import theme
+from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import unescape
 
 _MOST_STORIES = 20
-_WORD = re.compile(r"[^\W_]")
 
 
 class Step(NamedTuple):
     what: str
-    """added, reworded, moved, removed or returned"""
+    """added, reworded, moved, removed, returned or promoted"""
     change: Change
     key: str
     text: str
@@ -34,17 +33,6 @@ class Story(NamedTuple):
     """Oldest first."""
 
 
-class Hit(NamedTuple):
-    key: str
-    text: str
-    section: str
-    line: int | None
-    day: str
-    change: Change
-    state: str
-    """current, reworded or removed"""
-
-
 def blame_files(session: Session, files: Files) -> list[Story]:
     listed = session.index.rows(f"SELECT id FROM files WHERE {files.sql('id')} ORDER BY key")
     return _stories(
@@ -52,10 +40,10 @@ def blame_files(session: Session, files: Files) -> list[Story]:
     )
 
 
-def blame_text(session: Session, text: str) -> list[Story]:
+def blame_text(session: Session, text: str, files: Files = Files()) -> list[Story]:
     """Notes that stand now, or else those that once said it."""
-    found = picking.matching(session, text, Files(), "died IS NULL") or picking.matching(
-        session, text, Files(), "1"
+    found = picking.matching(session, text, files, "died IS NULL") or picking.matching(
+        session, text, files, "1"
     )
     if not found:
         raise Refused(
@@ -95,55 +83,24 @@ def _stories(session: Session, lines: dict[int, int | None]) -> list[Story]:
             steps.append(Step(what, history.logged(change).change, key, text))
             if removal:
                 steps.append(Step("removed", history.at_seq(session, removal).change, key, text))
+        if steps[0].change.action == "promote":
+            steps[:1] = [*_sources(session, steps[0]), steps[0]._replace(what="promoted")]
         stories[wording] = Story(key, text, section, lines[wording], steps)
     return [stories[wording] for wording in lines]
 
 
-def search(session: Session, query: str, wanted: Filter, *, with_history: bool, limit: int) -> list[Hit]:
-    """Notes with every word come first; failing those, with the text inside a word, then with any word."""
-    folded = picking.fold(query)
-    phrases = ['"{}"'.format(searchable(w).replace('"', '""')) for w in folded.split() if _WORD.search(w)]
-    conditions = [wanted.files.sql("+w.file"), "1" if with_history else "w.died IS NULL"]
-    for sign, moment in ((">=", wanted.since), ("<=", wanted.until)):
-        if moment:
-            conditions.append(f"coalesce(day {sign} '{moment:%Y-%m-%d}', c.time {sign} {moment.timestamp()})")
-    dated = " JOIN files f ON f.id = w.file JOIN changes c ON c.seq = w.born" if conditions[2:] else ""
-    where = " AND ".join(conditions)
-    ranked = (
-        f"SELECT w.id FROM words CROSS JOIN wordings w ON w.id = words.rowid{dated}"
-        f" WHERE words MATCH ?2 AND {where}"
-        " ORDER BY bm25(words, 1, 0.3) * (1 + (instr(folded, ?1) > 0)), w.id DESC LIMIT ?3"
-    )
-    literal = f"SELECT w.id FROM wordings w{dated} WHERE instr(folded, ?1) AND {where}"
-    literal += " ORDER BY length(folded) LIMIT ?3"
-    attempts = [
-        (ranked, " ".join(phrases)),
-        (literal, "any"),
-        (ranked, " OR ".join(phrases) * (len(phrases) > 1)),
-    ]
-    if re.search(r"[^\w\s]", folded):
-        attempts.insert(0, attempts.pop(1))
-    for sql, words in attempts:
-        if words and (rows := session.index.rows(sql, (folded, words, limit * 2 if with_history else limit))):
-            return _hits(session, [row[0] for row in rows])[:limit]
-    return []
-
-
-def _hits(session: Session, ids: list[int]) -> list[Hit]:
+def _sources(session: Session, promoted: Step) -> list[Step]:
+    """The daily notes that a promoted one was copied from."""
+    said = theme(promoted.text)
     rows = session.index.rows(
-        "SELECT w.id, note, file, key, text, section, day, died, removed, c.* FROM wordings w"
+        "SELECT key, w.text, c.* FROM words CROSS JOIN wordings w ON w.id = words.rowid"
         " JOIN files f ON f.id = file JOIN changes c ON c.seq = born"
-        f" WHERE w.id IN ({','.join(map(str, ids))})"
+        f" WHERE words MATCH ?2 AND {KEY_UNDER} AND day IS NOT NULL"
+        " AND born < (SELECT min(seq) FROM changes WHERE id = ?3) ORDER BY day, born",
+        (f"{scope_of(promoted.key)}/memory", " ".join(phrases(said)) or '""', promoted.change.id),
     )
-    by_id, lines = (
-        {row[0]: row for row in rows},
-        {row[2]: history.note_lines(session, row[2]) for row in {r[2]: r for r in rows}.values()},
-    )
-    hits: dict[tuple[int, str], Hit] = {}
-    for wording, note, file, key, text, section, day, died, removed, *row in map(by_id.__getitem__, ids):
-        change = history.logged(row).change
-        state = "current" if not died else "removed" if removed else "reworded"
-        if (note, text) not in hits or not died:
-            day = day or f"{datetime.fromtimestamp(change.time.timestamp()):%Y-%m-%d}"
-            hits[note, text] = Hit(unescape(key), text, section, lines[file].get(wording), day, change, state)
-    return list(hits.values())
+    return [
+        Step("added", history.logged(change).change, unescape(key), text)
+        for key, text, *change in rows
+        if theme(text) == said
+    ]

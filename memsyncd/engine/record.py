@@ -6,19 +6,24 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from memsyncd.disk.read import Busy, Missing, Present, Stamp, Unreadable, is_present, stamp, stamp_of
-from memsyncd.disk.survey import MemoryFile, Survey, Surveyor, allowed_in
+from memsyncd.disk.rules import allowed_in
+from memsyncd.disk.survey import MemoryFile, Survey, Surveyor
 from memsyncd.disk.walk import is_settled
 from memsyncd.engine import settling
 from memsyncd.engine.atlas import Atlas, locate
 from memsyncd.engine.session import Session
 from memsyncd.errors import Damaged
 from memsyncd.model import Alert, Change, Origin, scope_of
+from memsyncd.store import claims
 from memsyncd.store.journal import Entry, Journal
 from memsyncd.store.layout import without_credentials
 from memsyncd.store.objects import blob_id
 from memsyncd.store.project_git import project_of
 
 _GIT_POLL = 0.03
+
+Batches = dict[tuple[str, Origin, str], dict[str, str | None]]
+"""Each file's new blob, by scope, origin and agent."""
 
 
 @dataclass
@@ -113,7 +118,7 @@ class Recorder:
                 self._survey(journal)
                 self._mark_changed(journal, Origin.EXTERNAL)
             now = time.monotonic()
-            batches: defaultdict[tuple[str, Origin], dict[str, str | None]] = defaultdict(dict)
+            batches: Batches = defaultdict(dict)
             due = [pending for pending in self.pending.values() if pending.due <= now]
             finished = []
             for number, pending in enumerate(due):
@@ -122,26 +127,18 @@ class Recorder:
                     pending.due = now + wait
                 else:
                     finished.append(pending.file.real)
-            entries = [
-                Entry(
-                    self.session.new_change(scope, origin, "" if scope in journal.scopes else "first"), edits
-                )
-                for (scope, origin), edits in batches.items()
-            ]
-            filled = journal.scopes.keys() | {scope for scope, _ in batches}
+            entries = []
+            for (scope, origin, agent), edits in batches.items():
+                change = self.session.new_change(scope, origin, "" if scope in journal.scopes else "first")
+                entries.append(Entry(change._replace(agent=agent), edits))
+            filled = journal.scopes.keys() | {entry.change.scope for entry in entries}
             journal.append(entries, [scope for scope in self.found.scopes.values() if scope.id in filled])
             self._scopes_surveyed = None if self.wants_survey else journal.scopes
         for real in finished:
             del self.pending[real]
         return [entry.change for entry in entries]
 
-    def _examine(
-        self,
-        pending: Pending,
-        journal: Journal,
-        batches: dict[tuple[str, Origin], dict[str, str | None]],
-        now: float,
-    ) -> float:
+    def _examine(self, pending: Pending, journal: Journal, batches: Batches, now: float) -> float:
         """Adds the file to its batch if it has changed, or returns how long to wait for it."""
         file, waited = pending.file, now - pending.since
         recorded = journal.files.get(file.key)
@@ -175,7 +172,7 @@ class Recorder:
             case _:
                 return 0
         if pending.held and pending.held[0] == recorded and blob_id(pending.held[1]) != blob:
-            batches[scope_of(file.key), pending.origin][file.key] = journal.objects.write_blob(
+            batches[scope_of(file.key), pending.origin, ""][file.key] = journal.objects.write_blob(
                 pending.held[1]
             )
             pending.held = None
@@ -194,7 +191,11 @@ class Recorder:
         except Damaged as error:
             self._unreadable[file.real] = Unreadable(f"cannot be recorded: {error.message}", error.hint)
         else:
-            batches[scope, origin][file.key] = stored
+            content = reading.content if isinstance(reading, Present) else b""
+            agent = (
+                "" if origin is Origin.CHECKOUT else claims.redeem(self.session.places, file.real, content)
+            )
+            batches[scope, origin, agent][file.key] = stored
         return 0
 
     def _grace(self, pending: Pending, now: float) -> float:

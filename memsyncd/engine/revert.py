@@ -22,7 +22,7 @@ _SHOWN_CONFLICTS = 5
 class Request(NamedTuple):
     changes: Sequence[str] = ()
     note: str | None = None
-    path: str | None = None
+    files: Files = Files()
     removed_only: bool = False
     force: bool = False
 
@@ -35,7 +35,7 @@ class Reverted(NamedTuple):
 
 
 def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reverted:
-    files = history.files_at(session, request.path)
+    files = request.files
     undone = sorted(
         {part for prefix in request.changes for part in history.parts_of(session, prefix)}, reverse=True
     )
@@ -49,7 +49,7 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
         for edit in history.edits_of(session, each.seq, files)
     ]
     if not edits:
-        raise Refused(f"that change did not touch {request.path}", "memsync diff CHANGE shows what it did")
+        raise Refused("that change did not touch that path", "memsync diff CHANGE shows what it did")
 
     policies = [
         Policy(undo=True, gone=_plainly_removed(session, edit), force=request.force, theirs_first=True)

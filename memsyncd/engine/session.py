@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memsyncd.disk import durable
+from memsyncd.disk.read import stamp_of
 from memsyncd.engine.atlas import Atlas
 from memsyncd.errors import BadConfig, Refused
 from memsyncd.model import Change, Origin
@@ -29,6 +30,8 @@ class Session:
     def __init__(self, places: Places, progress: Progress = lambda *_: None, patience: float = 120) -> None:
         self.places = places
         self.progress = progress
+        self.agent = ""
+        """On whose behalf this process writes."""
         self.config_error: BadConfig | None = None
         self.index = Index(
             places.file("index.db"), lambda: layout.read_ref(places.repository), self._update_index
@@ -36,6 +39,7 @@ class Session:
         self._patience = patience
         self._journal: Journal | None = None
         self._atlas: Atlas | None = None
+        self._seen: object = None
 
     @cached_property
     def config(self) -> "Config":
@@ -104,6 +108,18 @@ class Session:
         self._atlas = None
         self.index.close()
 
+    def refresh(self) -> bool:
+        """For a server, before each request. Says whether anything may have changed since the last."""
+        places, daemon = self.places, presence.pulse(self.places)
+        seen = layout.read_ref(places.repository), *map(stamp_of, (places.file("atlas.json"), places.config))
+        if seen == self._seen and daemon and daemon.recording:
+            return False
+        self._seen = seen
+        self.reopen()
+        self.reload_config()
+        self.look_again()
+        return True
+
     def reopen(self) -> None:
         """Lets go of the repository's files and of all that is cached of them."""
         self._journal = None
@@ -123,7 +139,8 @@ class Session:
         self, scope: str, origin: Origin, action: str = "", undoes: tuple[str, ...] = ()
     ) -> Change:
         now = datetime.now().astimezone().replace(microsecond=0)
-        return Change(os.urandom(16).hex(), now, self.config.machine, origin, scope, action, undoes)
+        agent = self.agent if origin is Origin.MEMSYNC else ""
+        return Change(os.urandom(16).hex(), now, self.config.machine, origin, scope, action, undoes, agent)
 
     def _update_index(self, rebuild: bool) -> sqlite3.Connection:
         from memsyncd.engine.indexing import update

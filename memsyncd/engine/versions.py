@@ -84,17 +84,18 @@ def contexts(session: Session, key: str) -> tuple[dict[str, str], str | None]:
     """For a store that keeps notes by context: each context's name, and the active one."""
     if not traits_of(session.atlas.scopes, key)[1].form.startswith("browso"):
         return {}, None
-    from memsyncd.notes.browso import context_names
+    from memsyncd.notes.browso import described_contexts
 
     folder = os.path.dirname(session.atlas.path_of(key))
-    return context_names(limits.current(f"{folder}/profiles-and-contexts.json") or b"")
+    described, active = described_contexts(limits.current(f"{folder}/profiles-and-contexts.json") or b"")
+    return {each: " > ".join(names[:2]) for each, names in described.items()}, active
 
 
 def is_missing(session: Session, path: str) -> bool:
     """Whether that would be a memory file of a scope that is present, if it existed."""
     if os.path.lexists(path):
         return False
-    from memsyncd.engine.write import key_for
+    from memsyncd.engine.keys import key_for
 
     with suppress(Refused):
         return bool(key_for(session, path))

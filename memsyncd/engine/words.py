@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]")
+_LETTER = re.compile(r"[^\W_]")
+_MOST_WORDS = 64
 
 
 def searchable(text: str) -> str:
@@ -11,3 +13,11 @@ def searchable(text: str) -> str:
     if text.isascii():
         return text
     return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
+
+
+def phrases(text: str) -> list[str]:
+    """Each word as the word index is asked for it, so that no character of it is syntax."""
+    words = [word for word in dict.fromkeys(text.split()) if _LETTER.search(word)]
+    return [
+        '"{}"'.format(searchable(word).replace('"', '""').replace("\0", " ")) for word in words[:_MOST_WORDS]
+    ]

@@ -1,17 +1,15 @@
 """The one way in which commands change memory files."""
 
 import os
-import shlex
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from memsyncd.agents.table import WORKSPACE
-from memsyncd.disk.read import Busy, Missing, Present, Unreadable, is_present, read
-from memsyncd.disk.survey import allowed_in, is_untracked, link_rules
+from memsyncd.disk.read import Busy, Missing, Present, Unreadable, read
+from memsyncd.disk.rules import link_rules
 from memsyncd.engine import limits, swapping
-from memsyncd.engine.atlas import locate
+from memsyncd.engine.keys import key_for
 from memsyncd.engine.session import Session
 from memsyncd.engine.swapping import Replacement
 from memsyncd.engine.traits import traits_of
@@ -21,7 +19,7 @@ from memsyncd.notes.format import Malformed
 from memsyncd.store.lock import locked
 
 _BUSY_SECONDS = 3
-_NEW_TEXT = ("remember", "edit", "move")
+_NEW_TEXT = ("remember", "promote", "edit", "move")
 """The commands that an agent's hard limit stops. Putting history back always works."""
 
 
@@ -33,28 +31,6 @@ class Outcome(NamedTuple):
 
 class StillOpen(Refused):
     pass
-
-
-def key_for(session: Session, path: str) -> str:
-    """The key under which that path is recorded today, which an old change may not have used."""
-    atlas, config, shorten = session.atlas, session.config, session.places.shorten
-    if path in atlas.owners:
-        return atlas.owners[path]
-    for scope, mount, key in atlas.keys_at(path):
-        found = locate(atlas.scopes, key)
-        if scope.id in atlas.retired or not (found and allowed_in(scope, mount, config).allows(found[2])):
-            continue
-        if (
-            not mount.prefix
-            and not is_present(mount)
-            and (scope.id in atlas.absent or mount.layout == WORKSPACE)
-        ):
-            hint = f"if it has moved: memsync track NEW-FOLDER --name {shlex.quote(scope.name)}"
-            raise Refused(f"the folder {shorten(mount.folder)} is gone", hint)
-        if not is_untracked(path, config.untracked, [entry.path for entry in config.tracked]):
-            return key
-    hint = f"add it with: memsync track {shlex.quote(path)}"
-    raise Refused(f"{shorten(path)} is not among the files that memsync records", hint)
 
 
 class Draft(ExitStack):
@@ -81,6 +57,11 @@ class Draft(ExitStack):
         if content is None and file.before is not None and os.path.islink(self._session.atlas.path_of(key)):
             content = b""  # Deleting the target would leave the link dangling.
         self._files[file.real] = file._replace(after=content)
+
+    def replace_last(self, key: str) -> None:
+        """For the file that a note leaves, so that a crash can double the note but not drop it."""
+        file = self._files.pop(self.replacement(key).real)
+        self._files[file.real] = file
 
     def is_same(self, key: str, other: str) -> bool:
         return self.replacement(key).real == self.replacement(other).real

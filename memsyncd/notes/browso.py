@@ -125,20 +125,25 @@ class Browso(Format):
                 _insert(result, outcome, listed[2])
         return Merged(result.dump() if ours or result.records() else b"", tuple(conflicts))
 
-    def add(self, content: bytes, note: NewNote) -> bytes:
+    def add(self, content: bytes, *notes: NewNote) -> bytes:
         self._check_takes_notes()
-        store, now = _store(content), int(note.time.timestamp() * 1000)
-        records = store.list_for(note.context or DEFAULT_CONTEXT)
-        if len(records) >= _MOST_A_CONTEXT:
-            raise Refused(
-                f"Browso keeps {_MOST_A_CONTEXT} notes in a context, and this one is full", "forget one first"
-            )
-        record = {
-            "id": f"memory-{now}-{os.urandom(3).hex()}",
-            "content": note.text,
-            "category": "instruction",
-        }
-        records.insert(0, record | {"createdAt": now, "updatedAt": now})
+        store = _store(content)
+        for note in notes:
+            records, now = store.list_for(note.context or DEFAULT_CONTEXT), int(note.time.timestamp() * 1000)
+            if len(records) >= _MOST_A_CONTEXT:
+                message = f"Browso keeps {_MOST_A_CONTEXT} notes in a context, and this one is full"
+                raise Refused(message, "forget one first")
+            record = {"id": f"memory-{now}-{os.urandom(3).hex()}", "content": note.text}
+            category = note.category or "instruction"
+            records.insert(0, record | {"category": category, "createdAt": now, "updatedAt": now})
+        return store.dump()
+
+    def refresh(self, content: bytes, note: Note, again: NewNote) -> bytes:
+        self._check_takes_notes()
+        store = Store(content)
+        record = store.records()[note.number][1]
+        record["updatedAt"] = int(again.time.timestamp() * 1000)
+        record.update({"category": again.category} if again.category else {})
         return store.dump()
 
     def reword(self, content: bytes, note: Note, text: str) -> bytes:
@@ -204,13 +209,18 @@ def _insert(store: Store, record: Record, source: list[tuple[str, Record]]) -> N
     records.insert(next((n for n, other in enumerate(records) if other["id"] in below), len(records)), record)
 
 
-def context_names(profiles: bytes) -> tuple[dict[str, str], str]:
-    """Each context as "Profile > Context", and the active one."""
-    names = {DEFAULT_CONTEXT: "Personal > General"}
+def field(record: Record, name: str) -> str:
+    return str(record.get(name) or "").encode(errors="replace").decode().replace("\0", "")
+
+
+def described_contexts(profiles: bytes) -> tuple[dict[str, tuple[str, str, str]], str]:
+    """Each context's profile, name and purpose, and the active one."""
+    found = {DEFAULT_CONTEXT: ("Personal", "General", "")}
     try:
         data = Store(profiles).data
-        owners = {profile["id"]: profile["name"] for profile in data["profiles"]}
-        names |= {each["id"]: f"{owners[each['profileId']]} > {each['name']}" for each in data["contexts"]}
-        return names, str(data["activeContextId"])
+        owners = {profile["id"]: field(profile, "name") for profile in data["profiles"]}
+        for each in data["contexts"]:
+            found[each["id"]] = owners[each["profileId"]], field(each, "name"), field(each, "description")
+        return found, str(data["activeContextId"])
     except (Malformed, KeyError, TypeError):
-        return names, DEFAULT_CONTEXT
+        return found, DEFAULT_CONTEXT

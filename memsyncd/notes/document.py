@@ -6,6 +6,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from memsyncd.model import CATEGORIES
+
 BOM = b"\xef\xbb\xbf"
 NOTE_DEPTH = 10
 """The depth of a top-level note. Headings are shallower, and what is nested in a note is deeper."""
@@ -13,7 +15,10 @@ NOTE_DEPTH = 10
 DATED = re.compile(r"\(\d{4}-\d\d-\d\d\) ")
 """How AIClaw begins a note."""
 
+CATEGORY = re.compile(rf"\[({'|'.join(CATEGORIES)})\] ")
 _MARKER = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
+_TIME_OF_DAY = re.compile(r"^(?:[\[(]\d\d?:\d\d[\])]|\d\d?:\d\d(?: ?[-–—]|:))\s+")
+_WORDS = re.compile(r"[^\s.,;:!?*`\"']+")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
@@ -73,6 +78,18 @@ def gist(text: str) -> str:
 
 
 def essence(text: str) -> str:
-    """Equal for two notes that say the same, whatever their letter case or the day they were written."""
+    """Equal for two notes that say the same, whatever their letter case, category or date of writing."""
     said = gist(text).casefold()
-    return said[date.end() :] if (date := DATED.match(said)) else said
+    said = said[date.end() :] if (date := DATED.match(said)) else said
+    return said[label.end() :] if (label := CATEGORY.match(said)) else said
+
+
+def untimed(text: str) -> str:
+    """Without the time of day that a daily note may begin with."""
+    return _TIME_OF_DAY.sub("", text, count=1)
+
+
+def theme(text: str) -> str:
+    """Equal for two notes that differ only in their time of day, punctuation or articles."""
+    words = _WORDS.findall(untimed(essence(text)))
+    return " ".join(word for word in words if word not in ("a", "an", "the"))

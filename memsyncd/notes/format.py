@@ -6,8 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memsyncd.errors import MemsyncError
+from memsyncd.notes.document import CATEGORY, DATED
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Merged, Policy
+
+_LABEL_PLACE = re.compile(
+    rf"^((?:\s*<!--.*-->\n)*\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:{DATED.pattern})?)(?:{CATEGORY.pattern})?"
+)
 
 
 class Malformed(MemsyncError):
@@ -21,6 +26,12 @@ class NewNote(NamedTuple):
     """For a store that keeps its notes by context."""
     is_block: bool = False
     """It is Markdown that stands as it is, such as a paragraph or a fence, and needs no bullet."""
+    category: str | None = None
+
+    @property
+    def labelled(self) -> str:
+        """For a format that has no field for the category."""
+        return f"[{self.category}] {CATEGORY.sub('', self.text, count=1)}" if self.category else self.text
 
 
 class Format(ABC):
@@ -31,7 +42,7 @@ class Format(ABC):
         """The notes and their frame, in order. Raises Malformed."""
 
     @abstractmethod
-    def add(self, content: bytes, note: NewNote) -> bytes: ...
+    def add(self, content: bytes, *notes: NewNote) -> bytes: ...
 
     @abstractmethod
     def reword(self, content: bytes, note: Note, text: str) -> bytes: ...
@@ -48,6 +59,13 @@ class Format(ABC):
         if base == ours and not policy.only:
             return Merged(theirs)
         return self._merge(base, ours, theirs, policy)
+
+    def refresh(self, content: bytes, note: Note, again: NewNote) -> bytes:
+        """A note that is remembered again keeps its wording and its place, and takes the new category."""
+        if not again.category:
+            return content
+        text = _LABEL_PLACE.sub(lambda found: f"{found[1]}[{again.category}] ", note.text, count=1)
+        return content if "\ufffd" in text else self.reword(content, note, text)
 
     def tidy(self, content: bytes) -> bytes:
         """What a person typed, as its agent needs it. Raises Malformed."""

@@ -65,8 +65,8 @@ class Hermes(Format):
         entries = [line.raw.decode(errors="surrogateescape") for line in merge.lines()]
         return Merged(ours if entries == _texts(ours) else _join(entries, ours), tuple(merge.conflicts))
 
-    def add(self, content: bytes, note: NewNote) -> bytes:
-        return _join([*_texts(content), _checked(note.text)], content)
+    def add(self, content: bytes, *notes: NewNote) -> bytes:
+        return _join([*_texts(content), *(_checked(note.labelled) for note in notes)], content)
 
     def reword(self, content: bytes, note: Note, text: str) -> bytes:
         entries = _texts(content)

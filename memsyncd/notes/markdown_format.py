@@ -1,6 +1,7 @@
 """Markdown memory: plain, or with AIClaw's dated bullets."""
 
 import re
+from itertools import pairwise
 
 from memsyncd.errors import Refused
 from memsyncd.notes import markdown, spacing
@@ -38,22 +39,26 @@ class Markdown(Format):
         merge = Merge(self._parse(base), self._parse(ours), self._parse(theirs), policy)
         return Merged(spacing.join(merge.lines(), merge.versions), tuple(merge.conflicts))
 
-    def add(self, content: bytes, note: NewNote) -> bytes:
+    def add(self, content: bytes, *notes: NewNote) -> bytes:
         document = self._parse(content)
         items = [block for block in document.blocks if block.kind is Kind.ITEM and block.depth == NOTE_DEPTH]
         in_list = bool(items) and all(
             block.depth > NOTE_DEPTH for block in document.blocks if block.start > items[-1].start
         )
-        text, gap = note.text, bool(document.blocks)
-        if self._dated or not note.is_block:
-            marker = self._marker(document.text(items[-1]) if items else "", in_list)
-            date = f"({note.time:%Y-%m-%d}) " if self._dated and not DATED.match(text) else ""
-            text = marker + date + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
-            if in_list:
-                gap = len(items) > 1 and not document.lines[items[-1].start - 1].strip()
+        followers = [below for above, below in pairwise(items) if above.parent == below.parent]
+        loose = bool(followers) and not document.lines[followers[-1].start - 1].strip()
         last = document.lines[-1] if document.lines else b"\n"
-        lead = "\n" * ((last[-1:] not in b"\r\n") + (gap and bool(last.strip())))
-        result = content + (lead + text + "\n").encode().replace(b"\n", document.newline)
+        item, after_text = document.text(items[-1]) if items else "", bool(last.strip())
+        pieces = ["\n" * (last[-1:] not in b"\r\n")]
+        for note in notes:
+            text, is_item = note.labelled, self._dated or not note.is_block
+            if is_item:
+                marker = self._marker(item, in_list)
+                date = f"({note.time:%Y-%m-%d}) " if self._dated and not DATED.match(text) else ""
+                item = text = marker + date + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
+            pieces.append("\n" * (after_text and (loose or not (in_list and is_item))) + text + "\n")
+            in_list, after_text = is_item, True
+        result = content + "".join(pieces).encode().replace(b"\n", document.newline)
         if len(self._parse(result).blocks) <= len(document.blocks):
             raise Refused(
                 "the file ends inside a code block or comment that is never closed", "close it first"

@@ -13,14 +13,14 @@ from memsyncd.errors import MemsyncError
 KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
-_VERSION = 5
+_VERSION = 6
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE changes (
     seq INTEGER PRIMARY KEY, id TEXT, time INTEGER, zone INTEGER,
-    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT, arrived INTEGER
+    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT, agent TEXT, arrived INTEGER
 );
 CREATE INDEX conflicts ON changes (seq) WHERE action = 'conflict';
 CREATE INDEX changes_by_id ON changes (id);
@@ -30,8 +30,8 @@ CREATE TABLE files (
     day TEXT, fault TEXT, near_limit INTEGER DEFAULT 0
 );
 CREATE INDEX files_by_blob ON files (blob);
--- The notes of a file's last version that could be read: arrays of their wordings and first lines.
-CREATE TABLE contents (file INTEGER PRIMARY KEY, blob TEXT, wordings BLOB, lines BLOB);
+-- The notes of a file's last version that could be read: arrays of their wordings, first and last lines.
+CREATE TABLE contents (file INTEGER PRIMARY KEY, blob TEXT, wordings BLOB, lines BLOB, ends BLOB);
 CREATE TABLE edits (
     seq INTEGER, file INTEGER, before TEXT, after TEXT, size INTEGER,
     added INTEGER, removed INTEGER, edited INTEGER, fault TEXT, PRIMARY KEY (seq, file)

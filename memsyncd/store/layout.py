@@ -57,6 +57,7 @@ def message(change: Change, keys: Iterable[str]) -> str:
         "Scope": change.scope,
         "Origin": change.origin,
         "Machine": change.machine,
+        "Agent": change.agent,
         "Action": change.action,
         "Undoes": " ".join(change.undoes),
     }
@@ -95,6 +96,7 @@ def change_in(text: str, time: datetime) -> Change | None:
         found["Scope"],
         found.get("Action", ""),
         tuple(found.get("Undoes", "").split()),
+        found.get("Agent", ""),
     )
 
 

@@ -13,7 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsyncd.errors import Damaged, Refused
-from memsyncd.model import MAX_FILE_SIZE, Change, Origin
+from memsyncd.model import AGENT_NAME, MAX_FILE_SIZE, Change, Origin
 from memsyncd.store import layout, objects
 from memsyncd.store.journal import AUTHOR
 from memsyncd.store.layout import MANIFEST, SHARED
@@ -50,6 +50,7 @@ def read_commit(commit: Commit) -> Published:
         "",
         field("Action", r"[a-z]{1,16}"),
         tuple(_ID.findall(found.get("Undoes", ""))[:100]),
+        field("Agent", AGENT_NAME),
     )
     erased = [value for name, value in pairs if name == "Erased"]
     return Published(commit, change, field("Witness", r"[0-9a-f]{40}"), erased)

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from machine import Machine
 
-from benchmark import commands, syncing
+from benchmark import commands, finding, serving, syncing
 
 PARTS = {
     "small": lambda machine: commands.measure(machine, files=20, changes=200),
     "large": lambda machine: commands.measure(machine, files=5000, changes=100_000),
+    "agents": serving.measure,
+    "recall": finding.measure,
     "sync": syncing.live,
     "sync-cost": syncing.cost,
 }

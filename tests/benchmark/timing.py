@@ -10,9 +10,11 @@ CLICK = ("import click", [sys.executable, "-c", "import click"])
 PYGIT2 = ("import click, pygit2", [sys.executable, "-c", "import click, pygit2"])
 
 
-def run(machine, command):
+def run(machine, command, given=b""):
     start = time.perf_counter()
-    result = subprocess.run(list(map(str, command)), env=machine.env, cwd=machine.work, capture_output=True)
+    result = subprocess.run(
+        list(map(str, command)), env=machine.env, cwd=machine.work, input=given, capture_output=True
+    )
     elapsed = time.perf_counter() - start
     assert result.returncode == 0 or (result.returncode == 1 and not result.stderr), result.stderr
     return elapsed * 1000
@@ -27,11 +29,11 @@ def heading(title):
     print(f"\n### {title}\n\n| Work | memsync | Beside | | Ratio |\n|---|--:|---|--:|--:|", flush=True)
 
 
-def compare(machine, work, arguments, reference, runs=7):
+def compare(machine, work, arguments, reference, runs=11, given=b""):
     """`arguments` is a list, or a function that prepares one run and returns its list."""
     ours, theirs = [], []
     for _ in range(runs):
-        given = arguments() if callable(arguments) else arguments
-        ours.append(run(machine, [MEMSYNC, *given]))
+        words = arguments() if callable(arguments) else arguments
+        ours.append(run(machine, [MEMSYNC, *words], given))
         theirs.append(run(machine, reference[1]))
     row(f"`{work}`", statistics.median(ours), f"`{reference[0]}`", statistics.median(theirs))

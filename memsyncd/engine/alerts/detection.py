@@ -34,6 +34,8 @@ class Detector:
             lost = self._apart_from_a_repair(seq, revision)
             if kind := self._loss(seq, lost):
                 self._add_loss(seq, change, lost, kind, recent)
+        for revision in revisions if change.origin is Origin.MEMSYNC and change.agent else ():
+            self._examine_agents_call(seq, change, revision, recent)
         for revision in revisions if change.origin is Origin.SYNC else ():
             self._find_brought_back(seq, change, revision)
         if self._value("SELECT 1 FROM missing"):
@@ -46,6 +48,15 @@ class Detector:
                     for wording in revision.written
                 ],
             )
+
+    def _examine_agents_call(self, seq: int, change: Change, revision: Revision, recent: int) -> None:
+        """An agent can wipe a file through memsync, or write again what the user took out."""
+        if change.action in ("revert", "forget") and len(revision.removed) >= _FEWEST:
+            if self._loss(seq, revision) == "wipe":
+                self._add_loss(seq, change, revision, "wipe", recent)
+        elif change.action != "save":
+            by_the_user = "c.agent = '' AND c.action IN ('', 'forget', 'revert', 'edit') AND w.removed"
+            self._add_returns(seq, revision, "file = :file", by_the_user)
 
     def _apart_from_a_repair(self, seq: int, revision: Revision) -> Revision:
         """Whoever puts back notes from before a wipe means to remove what the wipe wrote in its place."""
@@ -129,7 +140,7 @@ class Detector:
 
     def _find_returned(self, seq: int, revision: Revision) -> None:
         if self._value("SELECT 1 FROM edits WHERE file = ? AND seq < ?", revision.file, seq):
-            self._add_returns(seq, revision, "file = :file", "1")
+            self._add_returns(seq, revision, "file = :file", "c.action NOT IN ('remember', 'save')")
 
     def _find_brought_back(self, seq: int, change: Change, revision: Revision) -> None:
         """Another machine moved a note that was removed here, or sent it again after the remote was lost."""

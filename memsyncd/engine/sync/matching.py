@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 from memsyncd.agents.lists import slug
-from memsyncd.agents.table import WORKSPACE
+from memsyncd.agents.table import CONTEXT, GLOBAL, WORKSPACE
 from memsyncd.disk.read import is_present
-from memsyncd.disk.survey import allowed_in
+from memsyncd.disk.rules import allowed_in
 from memsyncd.engine.atlas import locate
+from memsyncd.engine.keys import key_for
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync.state import Left, Link
 from memsyncd.engine.traits import traits_of
-from memsyncd.engine.write import key_for
 from memsyncd.errors import Refused
 from memsyncd.model import Scope, within
 from memsyncd.store.project_git import Project, project_of
@@ -45,7 +45,9 @@ def attach(
     """The published id of each scope that syncs, and why the others that have files do not."""
     atlas, wanted, apart = session.atlas, dict[str, str](), list[Left]()
     for scope in atlas.scopes.values():
-        if scope.id in atlas.retired or not is_present(scope.mounts[0]):
+        # The folders of memsync's own memory are made by their first file, which may come from the remote.
+        is_to_be_made = scope.mounts[0].layout in (GLOBAL, CONTEXT) and scope.id not in atlas.absent
+        if scope.id in atlas.retired or not (is_present(scope.mounts[0]) or is_to_be_made):
             continue
         link, identity = links.get(scope.id), _identity(scope)
         if scope.local:

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
+from memsyncd.engine.memory import contexts
+from memsyncd.engine.scan import scan
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import erasure, matching, state
 from memsyncd.engine.sync.incoming import Pull
@@ -96,11 +98,12 @@ def has_news(session: Session) -> bool:
 
 
 def _rounds(session: Session, mirror: Mirror, send: bool) -> Report:
-    report = Report()
+    report, listed = Report(), contexts.listed(session)
     for attempt in count(1):
-        if _round(session, mirror, report, send=send, dry_run=False) and (
-            attempt > 1 or not report.unfinished or not send
-        ):
+        pushed = _round(session, mirror, report, send=send, dry_run=False)
+        if listed != (listed := contexts.listed(session)):
+            scan(session)  # A context has arrived, and is a scope only from now on.
+        elif pushed and (attempt > 1 or not report.unfinished or not send):
             return report
         if attempt == _MOST_ATTEMPTS:
             break

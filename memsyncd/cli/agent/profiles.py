@@ -1,0 +1,138 @@
+"""agent contexts."""
+
+import shlex
+
+import click
+
+from memsyncd.cli import options, terminal
+from memsyncd.cli.outcome import report
+from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.engine.memory import contexts as engine
+from memsyncd.engine.memory import profiles
+from memsyncd.engine.memory.importing import Import
+
+_purpose_option = click.option("--purpose", metavar="TEXT", help="What it is for. Agents are told.")
+
+
+@click.group(invoke_without_command=True)
+@options.reports
+@click.pass_context
+def contexts(ctx: click.Context, as_json: bool) -> None:
+    """List profiles and their contexts. Each context has its own memory and saved pages.
+
+    \b
+    Example:
+      memsync agent contexts add "Work / Research" --purpose "Papers on retrieval"
+    """
+    if ctx.invoked_subcommand:
+        return None
+    session = options.open_session()
+    session.catch_up()
+    active, listed = engine.active(session), sorted(engine.listed(session).values(), key=lambda c: c[1:])
+    if as_json:
+        return terminal.emit_list(
+            {"profile": each.profile, "name": each.name, "purpose": each.purpose, "active": each == active}
+            | {"path": f"{session.places.memory}/contexts/{each.folder}"}
+            for each in listed
+        )
+    marked = ((paint("*", "green") if each == active else " ", each) for each in listed)
+    return terminal.page(f"{mark} {safe(each.title)}  {safe(each.purpose)}".rstrip() for mark, each in marked)
+
+
+@contexts.command()
+@click.argument("title", metavar='"PROFILE / CONTEXT"')
+@_purpose_option
+@options.writes
+def add(title: str, purpose: str | None, dry_run: bool, as_json: bool) -> None:
+    """Add a context. A new profile is made by its first one.
+
+    \b
+    Example:
+      memsync agent contexts add "Work / Research"
+    """
+    session = options.open_session()
+    report(session, profiles.add(session, title, purpose or "", dry_run=dry_run), as_json, "Added")
+
+
+@contexts.command()
+@click.argument("name")
+@click.option("--name", "title", metavar='"PROFILE / CONTEXT"', help="Its new name.")
+@_purpose_option
+@options.writes
+def edit(name: str, title: str | None, purpose: str | None, dry_run: bool, as_json: bool) -> None:
+    """Rename a context, or change its purpose.
+
+    \b
+    Example:
+      memsync agent contexts edit Research --purpose "Papers on ranking"
+    """
+    session = options.open_session()
+    report(session, profiles.edit(session, name, title, purpose, dry_run=dry_run), as_json, "Changed")
+
+
+@contexts.command()
+@click.argument("name")
+@options.writes
+def switch(name: str, dry_run: bool, as_json: bool) -> None:
+    """Make a context the active one on this machine. Open conversations keep theirs.
+
+    \b
+    Example:
+      memsync agent contexts switch Research
+    """
+    session = options.open_session()
+    session.catch_up()
+    old, new = engine.active(session), engine.find(session, name)
+    profiles.switch(session, new, dry_run=dry_run)
+    if as_json:
+        return terminal.emit({"change": None, "files": [], "active": new.title})
+    undo = f"Undo: memsync agent contexts switch {shlex.quote(old.title)}"
+    return terminal.say(safe(f"Would switch to {new.title}." if dry_run else f"Now in {new.title}. {undo}"))
+
+
+@contexts.command()
+@click.argument("name")
+@click.option("--remove", is_flag=True, help="Take the context itself off the list too.")
+@options.writes
+def clear(name: str, remove: bool, dry_run: bool, as_json: bool) -> None:
+    """Delete a context's notes, archive and saved pages. They stay in history.
+
+    \b
+    Example:
+      memsync agent contexts clear Research
+    """
+    session = options.open_session()
+    outcome = profiles.clear(session, engine.find(session, name), remove=remove, dry_run=dry_run)
+    report(session, outcome, as_json, "Cleared", nothing="That context is empty.", brief=True)
+
+
+@contexts.command("import")
+@click.argument("folder", required=False, type=options.PATH)
+@options.writes
+def import_browso(folder: str | None, dry_run: bool, as_json: bool) -> None:
+    """Copy Browso's profiles, memory and saved pages into contexts. Safe to repeat.
+
+    \b
+    Example:
+      memsync agent contexts import ~/.config/Browso
+    """
+    session = options.open_session()
+    found = Import(session, folder)
+    totals = {"context": len(found.contexts), "note": len(found.notes), "page": len(found.pages)}
+    said = "Browso has " + ", ".join(count(number, noun) for noun, number in totals.items()) + "."
+    extra = {f"{noun}s": number for noun, number in totals.items()}
+    if dry_run:
+        dry = {"change": None, "files": (), **extra}
+        return terminal.emit(dry) if as_json else terminal.say(said, "Dry run: nothing was changed.")
+    outcome, archived = found.run()
+    remarks = [said] + [f"{count(len(archived), 'older note')} went to the archive."] * bool(archived)
+    return report(
+        session,
+        outcome,
+        as_json,
+        "Imported",
+        nothing="All of it is here already.",
+        brief=True,
+        remarks=remarks,
+        extra=extra,
+    )

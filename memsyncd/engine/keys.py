@@ -1,0 +1,32 @@
+"""From a path to its place in history, whether or not the file exists yet."""
+
+import shlex
+
+from memsyncd.agents.table import WORKSPACE
+from memsyncd.disk.read import is_present
+from memsyncd.disk.rules import allowed_in, is_untracked
+from memsyncd.engine.atlas import locate
+from memsyncd.engine.session import Session
+from memsyncd.errors import Refused
+
+
+def key_for(session: Session, path: str) -> str:
+    """The key under which that path is recorded today, which an old change may not have used."""
+    atlas, config, shorten = session.atlas, session.config, session.places.shorten
+    if path in atlas.owners:
+        return atlas.owners[path]
+    for scope, mount, key in atlas.keys_at(path):
+        found = locate(atlas.scopes, key)
+        if scope.id in atlas.retired or not (found and allowed_in(scope, mount, config).allows(found[2])):
+            continue
+        if (
+            not mount.prefix
+            and not is_present(mount)
+            and (scope.id in atlas.absent or mount.layout == WORKSPACE)
+        ):
+            hint = f"if it has moved: memsync track NEW-FOLDER --name {shlex.quote(scope.name)}"
+            raise Refused(f"the folder {shorten(mount.folder)} is gone", hint)
+        if not is_untracked(path, config.untracked, [entry.path for entry in config.tracked]):
+            return key
+    hint = f"add it with: memsync track {shlex.quote(path)}"
+    raise Refused(f"{shorten(path)} is not among the files that memsync records", hint)

@@ -1,0 +1,1 @@
+"""Memory as memsync serves it to agents: layers, contexts and saved pages."""

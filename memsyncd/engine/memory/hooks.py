@@ -1,0 +1,128 @@
+"""What memsync does when an agent's hook calls it."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from memsyncd.agents.hosts import HOSTS
+from memsyncd.disk.read import Present, read
+from memsyncd.engine.atlas import Atlas
+from memsyncd.engine.session import Session
+from memsyncd.model import Audience, Scope
+
+BEFORE_COMPACTION = (
+    "In the summary, list the decisions, preferences and facts from this conversation that are worth keeping "
+    "and that memory_flush has not saved yet."
+)
+_AFTER_COMPACTION = "The conversation was just compacted. Use memory_flush to save what is worth keeping."
+_MOST_CHARACTERS = 9_500
+"""Claude Code takes 10,000 from a hook."""
+_SYNC_SECONDS = 2
+_RECENT_SECONDS = 90
+_IMPORT = re.compile(rb"(?<![^\s(])@([~\w./-]+)")
+_PATCHED_FILE = re.compile(
+    r"^\*\*\* (Add|Update|Delete) File: (.+)\n((?:(?!\*\*\* \w+ File).*\n)*)", re.MULTILINE
+)
+
+
+def at_start(session: Session, agent: str, audience: Audience, event: dict[str, Any]) -> str:
+    """What to load."""
+    from memsyncd.engine.memory import briefing, contexts, layers
+    from memsyncd.engine.memory.reach import Reach
+
+    if not session.config.memory.enabled:
+        return ""
+    if session.atlas.remote:
+        _sync(session)
+    scope = layers.workspace_at(session, event.get("cwd") or ".") or contexts.active_scope(session)
+    reminder = _AFTER_COMPACTION * (event.get("source") == "compact")
+    budget = min(session.config.memory.budget, _MOST_CHARACTERS)
+    loaded = set(_loaded(session, agent, scope))
+    found = briefing.brief(Reach(session, scope, audience), date.today(), budget, loaded=loaded)
+    return f"{found}\n\n{reminder}".strip()
+
+
+def _sync(session: Session) -> None:
+    """In a process of its own, which is waited for briefly, and only if the last sync was long ago."""
+    from memsyncd.engine.sync.state import load_standing
+
+    standing, quiet = (
+        load_standing(session.places),
+        [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
+    )
+    command = [sys.executable, "-P", "-m", "memsyncd", "sync"]
+    process = os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setsid=True)
+    if standing.failure or abs(time.time() - (standing.worked or 0)) < _RECENT_SECONDS:
+        return
+    deadline = time.monotonic() + _SYNC_SECONDS
+    while not os.waitpid(process, os.WNOHANG)[0] and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _content(real: str) -> bytes:
+    return reading.content if isinstance(reading := read(real, even_if_busy=True), Present) else b""
+
+
+def _loaded(session: Session, agent: str, scope: Scope) -> Iterator[str]:
+    """The real paths of what the agent loads by itself, with the files that those import by @path."""
+    homes = (each.root for each in session.atlas.scopes.values() if each.mounts[0].layout == agent)
+    annexes = (mount.folder for mount in scope.mounts if mount.prefix == f"@{agent}/")
+    folders = {"home": next(homes, os.devnull), "annex": next(annexes, os.devnull), "work": scope.root}
+    for path in (template.format(**folders) for template in HOSTS[agent].loads):
+        yield (real := os.path.realpath(path))
+        for name in _IMPORT.findall(_content(real)) if agent != "codex" else ():
+            imported = os.path.expanduser(os.fsdecode(name).rstrip("."))
+            yield os.path.realpath(os.path.join(os.path.dirname(path), imported))
+
+
+def before_write(session: Session, agent: str, event: dict[str, Any]) -> None:
+    """Claims the write, if it is to a memory file. This runs before every edit, so it never scans."""
+    from memsyncd.engine.keys import key_for
+    from memsyncd.errors import Refused
+    from memsyncd.store import claims
+
+    if not (atlas := Atlas.load(session.places)):
+        return
+    session.atlas = atlas
+    for name, edit in _edits(event["tool_input"]):
+        real = os.path.realpath(os.path.join(event.get("cwd") or ".", name))
+        try:
+            key_for(session, real)
+        except Refused:
+            continue
+        before = _content(real).replace(b"\r\n", b"\n")
+        claims.announce(
+            session.places,
+            agent,
+            real,
+            before,
+            _applied(before.decode(errors="replace"), edit).encode(errors="replace"),
+        )
+
+
+def _edits(given: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    if "file_path" in given:
+        yield given["file_path"], given
+    for verb, name, body in _PATCHED_FILE.findall(str(given.get("command", "")) + "\n"):
+        added, removed = (re.findall(rf"(?m)^\{sign}(.*)", body) for sign in "+-")
+        yield name.strip(), {"lines": (added, removed)} if verb == "Update" else {"content": "\n".join(added)}
+
+
+def _applied(text: str, edit: dict[str, Any]) -> str:
+    """The lines that the file will have. Their order does not matter to a claim."""
+    if "content" in edit:
+        return str(edit["content"])
+    if "lines" in edit:
+        lines, (added, removed) = text.split("\n"), edit["lines"]
+        for line in removed:
+            if line in lines:
+                lines.remove(line)
+        return "\n".join(lines + added)
+    for each in edit.get("edits", [edit]):
+        everywhere = each.get("replace_all") or each.get("allow_multiple")
+        text = text.replace(each["old_string"], each["new_string"], -1 if everywhere else 1)
+    return text

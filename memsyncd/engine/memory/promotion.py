@@ -1,0 +1,59 @@
+"""Finds the daily notes that recur, and copies chosen ones into long-term memory."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsyncd.engine import picking
+from memsyncd.engine.editing import new_note
+from memsyncd.engine.history import Files
+from memsyncd.engine.memory import layers
+from memsyncd.engine.memory.remembering import Remembered, remember
+from memsyncd.engine.session import Session
+from memsyncd.model import Scope
+from memsyncd.notes.document import gist, theme, untimed
+from memsyncd.notes.typed import unbulleted
+from memsyncd.store.index import KEY_UNDER
+from memsyncd.store.layout import escape
+
+
+class Candidate(NamedTuple):
+    text: str
+    """Its latest wording."""
+    days: list[str]
+
+
+def _daily_files(session: Session, scope: Scope) -> Files:
+    rows = session.index.rows(f"SELECT id, key FROM files WHERE {KEY_UNDER}", (f"{scope.id}/memory",))
+    return Files(tuple(file for file, key in rows if layers.is_daily(key)))
+
+
+def candidates(session: Session, scope: Scope) -> list[Candidate]:
+    """Those of two days or more that long-term memory lacks, the most frequent first."""
+    notes = "FROM wordings JOIN files f ON f.id = file WHERE died IS NULL AND"
+    long_term = session.index.rows(
+        f"SELECT text {notes} key = ?", (escape(f"{scope.id}/{layers.LONG_TERM}"),)
+    )
+    known, found = {"", *(theme(text) for (text,) in long_term)}, dict[str, Candidate]()
+    daily = f"SELECT text, day {notes} {_daily_files(session, scope).sql('file')} ORDER BY day"
+    for text, day in session.index.rows(daily):
+        if (said := theme(text)) not in known:
+            days = found[said].days if said in found else []
+            found[said] = Candidate(text, days if days[-1:] == [day] else [*days, day])
+    recurring = [
+        each._replace(text=untimed(gist(each.text))) for each in found.values() if len(each.days) > 1
+    ]
+    return sorted(recurring, key=lambda each: (len(each.days), each.days[-1]), reverse=True)
+
+
+def promote(
+    session: Session, scope: Scope, texts: Sequence[str], category: str | None, *, dry_run: bool = False
+) -> Remembered:
+    """Each text picks a daily note, whether or not it recurs. The daily notes stay as they are."""
+    key, files, notes = f"{scope.id}/{layers.LONG_TERM}", _daily_files(session, scope), []
+    for text in texts:
+        found = sorted(picking.matching(session, text, files, "died IS NULL"), key=lambda each: each.key)
+        latest = list({theme(each.text): each for each in found}.values())
+        wording = picking.only_one(session, text, latest, "give more of its text")
+        note = new_note(session, key, untimed(unbulleted(wording.text.strip())))
+        notes.append(note._replace(category=category))
+    return remember(session, key, notes, "promote", dry_run=dry_run)

@@ -1,0 +1,127 @@
+"""What one agent may touch. Everything that is served to it passes through here."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+
+from memsyncd.disk.read import Missing, Present, Unreadable, read
+from memsyncd.disk.rules import link_rules
+from memsyncd.engine.history import Files
+from memsyncd.engine.keys import key_for
+from memsyncd.engine.memory import layers
+from memsyncd.engine.session import Session
+from memsyncd.errors import BadRequest, Refused
+from memsyncd.model import Audience, Scope, scope_of
+from memsyncd.store.index import KEY_UNDER
+from memsyncd.store.layout import escape, unescape
+
+_GLOBAL = "@global/"
+
+
+class Reach:
+    """Its own scope and global memory or, for a group, only its scope's daily notes as they stand.
+
+    An agent names a file by its path within the scope, and global memory as @global/AGENT/FILE.
+    """
+
+    def __init__(self, session: Session, scope: Scope, audience: Audience) -> None:
+        self.session, self.scope, self.is_group = session, scope, audience is Audience.GROUP
+        self._checked: dict[str, str] = {}
+
+    @cached_property
+    def shared(self) -> dict[str, str]:
+        """The name of each file of global memory, by its key."""
+        atlas, found = self.session.atlas, dict[str, str]()
+        homes = {s.mounts[0].layout: s for s in atlas.scopes.values() if s.id not in atlas.retired}
+        for agent in () if self.is_group else self.session.config.agents:
+            for name in agent.shares if agent.name in homes else ():
+                scope = homes[agent.name]
+                key = atlas.owners.get(atlas.links.get(f"{scope.root}/{name}", ""), f"{scope.id}/{name}")
+                found.setdefault(key, f"@global/{agent.name}/{name}".replace("/global/", "/"))
+        return found
+
+    def covers(self, key: str) -> bool:
+        own = scope_of(key) == self.scope.id and self.scope.mounts[0].layout != "global"
+        return own and layers.is_daily(key) if self.is_group else own or key in self.shared
+
+    def name_of(self, key: str) -> str:
+        return self.shared.get(key) or key.partition("/")[2]
+
+    def key_of(self, name: str) -> str:
+        """The refusal is the same for all that is out of reach, so that it does not tell what exists."""
+        key = {each: key for key, each in self.shared.items()}.get(name, f"{self.scope.id}/{name}")
+        is_plain = name.isprintable() and {"", ".", ".."}.isdisjoint(name.split("/"))
+        if not is_plain or not self.covers(key) or (name.startswith(_GLOBAL) and key not in self.shared):
+            raise self._out_of_reach()
+        self.real_path(key)
+        return key
+
+    def _out_of_reach(self) -> Refused:
+        example = "memory/YYYY-MM-DD.md" if self.is_group else "MEMORY.md, or a path that a search gave"
+        return BadRequest("that is not a memory file of this conversation", f"give a path such as {example}")
+
+    def real_path(self, key: str) -> str:
+        """Refuses a link that leads out of reach. It is looked at now, as it may be newer than the scan."""
+        session = self.session
+        path = self._checked.get(key) or self._recorded_path(key)
+        if (real := os.path.realpath(path)) == path:
+            return real
+        is_link, owner = os.path.islink(path), session.atlas.owners.get(real)
+        if isinstance(link_rules(session.places, session.config).follow(path), Unreadable):
+            raise self._out_of_reach()
+        if (is_link and (self.is_group or not owner)) or (owner and not self.covers(owner)):
+            raise self._out_of_reach()
+        return real
+
+    def _recorded_path(self, key: str) -> str:
+        path = self.session.atlas.path_of(key)
+        with suppress(Refused):
+            if self.covers(key) and os.path.isabs(path) and self.covers(key_for(self.session, path)):
+                return self._checked.setdefault(key, path)
+        raise self._out_of_reach()
+
+    def read(self, key: str) -> bytes | None:
+        """The file as it stands. None if it is missing."""
+        match read(self.real_path(key), even_if_busy=True):
+            case Present(content, status) if b"\0" not in content:
+                if self.is_group and status.st_nlink > 1:
+                    raise self._out_of_reach()
+                return content
+            case Missing():
+                return None
+            case Unreadable(reason, hint):
+                raise Refused(f"{self.name_of(key)} {reason}", hint)
+        raise Refused(f"{self.name_of(key)} is not UTF-8 text", "save it as UTF-8")
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        others = [escape(key) for key in self.shared]
+        query = f"SELECT key, id FROM files WHERE ({KEY_UNDER}) OR key IN ({','.join('?' * len(others))})"
+        rows = self.session.index.rows(query, (self.scope.id, *others))
+        return {key: file for name, file in rows if self.covers(key := unescape(name))}
+
+    @cached_property
+    def files(self) -> Files:
+        return Files(tuple(self._ids.values()))
+
+    @cached_property
+    def pages(self) -> Files:
+        return Files(tuple(file for key, file in self._ids.items() if layers.is_page(self.session, key)))
+
+    @cached_property
+    def notes(self) -> Files:
+        return Files(tuple(set(self.files.ids or ()).difference(self.pages.ids or ())))
+
+    def file(self, name: str) -> Files:
+        path = self.real_path(key := self.key_of(name))
+        key = self.session.atlas.owners.get(path, key)
+        return Files((self._ids[key],) if key in self._ids else ())
+
+    def source_of(self, key: str) -> str:
+        if layers.is_page(self.session, key):
+            return "saved page"
+        if key in self.shared:
+            return "global memory"
+        if layers.is_context(self.scope) and key.endswith(f"/{layers.ARCHIVE}"):
+            return "archive"
+        return "daily notes" if layers.is_daily(key) else "long-term memory"

@@ -1,0 +1,134 @@
+"""Ranked search, by words and, where a model is installed, by meaning."""
+
+import os
+import re
+from array import array
+from datetime import datetime
+from typing import NamedTuple
+
+from memsyncd.engine import picking
+from memsyncd.engine.history import Filter
+from memsyncd.engine.session import Session
+from memsyncd.engine.words import phrases
+from memsyncd.store.layout import unescape
+
+_RANKED = 200
+"""A word in more notes than this is common: it says little, and only the newest of its notes are ranked."""
+_FILLER = re.compile(
+    r'"(?:an?|the|is|are|was|were|be|do|does|did|of|to|in|on|at|for|with|by|from|and|or|it|its|that|this'
+    r'|what|which|who|when|where|why|how|i|we|you|my|our|should|can|have|has|about)\W*"'
+)
+
+
+class Hit(NamedTuple):
+    key: str
+    text: str
+    section: str
+    line: int | None
+    last_line: int
+    day: str
+    change: str
+    state: str
+    """current, reworded or removed"""
+    note: int
+
+
+class _Query:
+    def __init__(self, session: Session, text: str, wanted: Filter, history: bool, for_agent: bool) -> None:
+        self._rows, self.folded = session.index.rows, picking.fold(text).replace("\0", " ")
+        conditions = [wanted.files.sql("+w.file"), "1" if history else "w.died IS NULL"]
+        for sign, moment in ((">=", wanted.since), ("<=", wanted.until)):
+            if moment:
+                day = moment.date().isoformat()
+                conditions.append(f"coalesce(day {sign} '{day}', c.time {sign} {moment.timestamp()})")
+        dated = " JOIN files f ON f.id = w.file JOIN changes c ON c.seq = w.born" if conditions[2:] else ""
+        self.joins, self.where = dated, " AND ".join(conditions)
+        self._for_agent = for_agent
+        self._words = phrases(self.folded)
+        probe = f"SELECT 1 FROM words WHERE words MATCH ? LIMIT 1 OFFSET {_RANKED}"
+        self._common = {word for word in self._words if self._rows(probe, (word,))}
+
+    def _ranked(self, words: list[str], joiner: str, limit: int, *, few: bool) -> list[tuple[int, bool]]:
+        """Each wording, and whether it holds the very text. bm25 would read all of a common word's notes."""
+        if not words:
+            return []
+        score = "bm25(words, 1, 0.3)" if few else "-1.0 / length(folded)"
+        return self._rows(
+            f"SELECT id, exact FROM (SELECT w.id, instr(folded, ?1) > 0 AS exact, {score} AS score"
+            f" FROM words CROSS JOIN wordings w ON w.id = words.rowid{self.joins}"
+            f" WHERE words MATCH ?2 AND {self.where} ORDER BY words.rowid DESC LIMIT ?4)"
+            " ORDER BY score * (1 + exact), id DESC LIMIT ?3",
+            (self.folded, joiner.join(words), limit, -1 if few else max(_RANKED, limit)),
+        )
+
+    def every_word(self, limit: int) -> list[int]:
+        found = self._ranked(self._words, " ", limit, few=not self._common)
+        if self._common and len(self._words) > 1 and len(found) == limit:
+            found = self._ranked(self._words, " + ", limit, few=False) + found
+        exact = [each for each, is_exact in found if is_exact]
+        if re.search(r"[^\w\s]", self.folded):
+            # The word index drops punctuation, which is all that tells "c++" from "c".
+            return exact or (not self._for_agent and self.inside_words(limit)) or [each for each, _ in found]
+        return [each for each, _ in found]
+
+    def inside_words(self, limit: int) -> list[int]:
+        """This reads every note, so an agent, which asks often and in sentences, gets only beginnings."""
+        if self._for_agent and self._words:
+            stems = [f"{word}*" for word in self._words] if len(self._words) == 1 else []
+            return [each for each, _ in self._ranked(stems, " ", limit, few=False)]
+        query = f"SELECT w.id FROM wordings w{self.joins} WHERE instr(folded, ?) AND {self.where}"
+        return [
+            row[0] for row in self._rows(f"{query} ORDER BY length(folded) LIMIT ?", (self.folded, limit))
+        ]
+
+    def any_word(self, limit: int) -> list[int]:
+        words = [word for word in self._words if not _FILLER.fullmatch(word)] * (len(self._words) > 1)
+        rare, common = ([word for word in words if (word in self._common) is kind] for kind in (False, True))
+        found = self._ranked(common, " ", limit, few=False) if common and not rare else []
+        if rare and common:
+            found = self._ranked([f"({' OR '.join(rare)})", *common], " AND ", limit, few=False)
+        found += self._ranked(rare, " OR ", limit, few=True)
+        return [each for each, _ in found or self._ranked(common, " OR ", limit, few=False)]
+
+
+def search(
+    session: Session,
+    text: str,
+    wanted: Filter,
+    *,
+    limit: int,
+    with_history: bool = False,
+    for_agent: bool = False,
+) -> list[Hit]:
+    """Notes with every word come first; failing those, with the text inside a word, then with any word."""
+    query, most = _Query(session, text, wanted, with_history, for_agent), limit * (1 + with_history)
+    sure = query.every_word(most) or query.inside_words(most)
+    likely = [] if sure else query.any_word(most)
+    if len(set(sure)) < most and os.path.isdir(session.places.model):
+        from memsyncd.engine import meaning
+
+        candidates = f"FROM wordings w{query.joins} WHERE {query.where}"
+        likely = meaning.blended(session, text, candidates, likely, most)
+    return _hits(session, list(dict.fromkeys(sure + likely))[:most])[:limit]
+
+
+def _hits(session: Session, ids: list[int]) -> list[Hit]:
+    rows = session.index.rows(
+        "SELECT w.id, note, f.key, text, section, day, died, removed, c.id, time, wordings, lines, ends"
+        " FROM json_each(?) j CROSS JOIN wordings w ON w.id = j.value JOIN files f ON f.id = w.file"
+        " JOIN changes c ON c.seq = born JOIN contents n ON n.file = w.file ORDER BY j.key",
+        (str(ids),),
+    )
+    hits: dict[tuple[int, str], Hit] = {}
+    for wording, note, key, text, section, day, died, removed, change, time, listed, firsts, lasts in rows:
+        if (note, text) not in hits or not died:
+            place = None if died else array("q", listed).index(wording)
+            first, last = (
+                0 if place is None else memoryview(each).cast("i")[place] for each in (firsts, lasts)
+            )
+            state = "current" if not died else "removed" if removed else "reworded"
+            day = day or datetime.fromtimestamp(time).date().isoformat()
+            hits[note, text] = Hit(
+                unescape(key), text, section, first or None, last, day, change, state, note
+            )
+    return list(hits.values())

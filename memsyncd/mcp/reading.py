@@ -1,0 +1,108 @@
+"""The tools that read."""
+
+from datetime import date, datetime
+
+from pydantic import Field
+
+from memsyncd.engine import history, moments, recall
+from memsyncd.engine.history import Filter
+from memsyncd.engine.memory import briefing, excerpts
+from memsyncd.engine.memory.reach import Reach
+from memsyncd.mcp.tool import Answer, Tool
+from memsyncd.model import Change
+
+_MOST_NOTES = 20
+
+
+class Context(Tool):
+    """Load what is remembered, labelled by source. Call it once when a conversation starts."""
+
+    for_groups = True
+    query: str = Field("", description="The topic at hand, to add excerpts of saved pages.")
+
+    def run(self, reach: Reach) -> str:
+        return str(briefing.brief(reach, date.today(), reach.session.config.memory.budget, self.query))
+
+
+class Search(Tool):
+    """Find notes, the most relevant first. Each result is the file's own text, with its path and lines."""
+
+    for_groups = True
+    query: str = Field(max_length=2000)
+    since: str = Field("", description="From this day on, as YYYY-MM-DD.")
+    until: str = Field("", description="Up to and including this day.")
+    most: int = Field(6, alias="maxResults", ge=1, le=50)
+
+    def run(self, reach: Reach) -> Answer:
+        since, until = (
+            moments.parse_time(text, datetime.now().astimezone(), end_of_day=is_end) if text else None
+            for text, is_end in ((self.since, False), (self.until, True))
+        )
+        found = excerpts.search(reach, self.query, Filter(reach.files, since, until), self.most)
+        return {
+            "results": [
+                {
+                    "path": reach.name_of(key),
+                    "startLine": first,
+                    "endLine": last,
+                    "snippet": text,
+                    "source": reach.source_of(key),
+                    "date": day,
+                }
+                for key, first, last, text, day in found
+            ]
+        }
+
+
+class Get(Tool):
+    """Read a memory file, or a range of its lines."""
+
+    for_groups = True
+    path: str = Field(description="As a search gave it, such as memory/2027-01-05.md.")
+    first: int = Field(1, alias="from", ge=1, description="The first line.")
+    lines: int = Field(0, ge=0, description="How many. By default, all that fit.")
+
+    def run(self, reach: Reach) -> Answer:
+        if not (found := excerpts.line_range(reach, reach.key_of(self.path), self.first, self.lines or None)):
+            return {"path": self.path, "status": "not found", "text": ""}
+        (_, first, last, text, _), total = found
+        answer = {"path": self.path, "status": "ok", "startLine": first, "endLine": last, "text": text}
+        return answer | {"truncated": last < total} | ({"nextFrom": last + 1} if last < total else {})
+
+
+class History(Tool):
+    """List the latest changes to memory, newest first, or tell how one note came to be."""
+
+    path: str = Field("", description="Only the changes to this file.")
+    note: str = Field("", description="Some words of a note, which may have been removed.")
+    limit: int = Field(10, ge=1, le=100)
+
+    def run(self, reach: Reach) -> Answer:
+        session, files = reach.session, reach.file(self.path) if self.path else reach.files
+        if self.note:
+            stories = recall.blame_text(session, self.note, files)[: self.limit]
+            told = [[step for step in story.steps if reach.covers(step.key)] for story in stories]
+            return {"notes": [[_step(reach, step) for step in steps] for steps in told]}
+        changes = history.changes(session, Filter(files), self.limit)
+        return {
+            "changes": [
+                _change(change) | {"files": [_edit(reach, e) for e in history.edits_of(session, seq, files)]}
+                for seq, change in changes
+            ]
+        }
+
+
+def _change(change: Change) -> Answer:
+    about = {"change": change.id[:12], "time": change.time.isoformat(), "machine": change.machine}
+    return about | {name: value for name in ("origin", "agent", "action") if (value := getattr(change, name))}
+
+
+def _step(reach: Reach, step: recall.Step) -> Answer:
+    return _change(step.change) | {"what": step.what, "path": reach.name_of(step.key), "text": step.text}
+
+
+def _edit(reach: Reach, edit: history.FileEdit) -> Answer:
+    added, removed, edited = history.note_edits(reach.session, edit, _MOST_NOTES)
+    shown = {"added": added, "removed": removed, "edited": [{"before": a, "after": b} for a, b in edited]}
+    more = edit.added + edit.removed + edit.edited - len(added) - len(removed) - len(edited)
+    return {"path": reach.name_of(edit.key)} | {name: v for name, v in (shown | {"more": more}).items() if v}

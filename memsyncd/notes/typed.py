@@ -1,0 +1,53 @@
+"""Text that a person or an agent hands in, made ready to stand as notes."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from memsyncd.errors import BadRequest
+
+BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)")
+_HEADING = re.compile(r"#{1,6} ")
+_FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
+
+
+def clean(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise BadRequest("that text is not valid UTF-8", "check its encoding, or your terminal's") from error
+    if "\0" in text:
+        raise BadRequest("that text holds a NUL", "take it out, or save it as UTF-8")
+    return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text)).strip("\n")
+
+
+def one_line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def unbulleted(text: str) -> str:
+    if not (bullet := BULLET.match(text)):
+        return text
+    first, _, rest = text[bullet.end() :].partition("\n")
+    return f"{first}\n{textwrap.dedent(rest)}".strip()
+
+
+def pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line with those indented under it, and whether it is a heading or code, which takes no bullet."""
+    lines, start = textwrap.dedent(clean(text)).split("\n"), 0
+    while start < len(lines):
+        first, end = lines[start], start + 1
+        if fence := _FENCE.match(first):
+            while end < len(lines) and not re.fullmatch(rf" {{0,3}}{fence[0]}+", lines[end]):
+                end += 1
+            yield "\n".join([*lines[start:end], fence[0]]), True
+            end += 1
+        elif _HEADING.match(first):
+            yield first, True
+        else:
+            while first and end < len(lines) and lines[end][:1] in " \t":
+                end += 1
+            bulleted = first if BULLET.match(first) else f"- {first}"
+            if note := unbulleted("\n".join([bulleted, *lines[start + 1 : end]])):
+                yield note, False
+        start = end
