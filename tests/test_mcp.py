@@ -125,7 +125,8 @@ def test_another_context_gets_no_private_text_from_any_tool(machine, secrets):
 def test_a_running_server_sees_outside_edits_a_purge_and_the_off_switch(watched):
     with connected(watched, "private") as agent:
         assert not agent.ok("search", query="kiwi")["results"]
-        watched.record("- a\n- The kiwi is ripe\n")
+        write(watched.memory, "- a\n- The kiwi is ripe\n")
+        watched.wait_for("- a\n- The kiwi is ripe\n")
         assert agent.ok("search", query="kiwi")["results"][0]["startLine"] == 2
         watched.ok("purge", "kiwi is ripe", "--yes")
         assert "kiwi" not in str(agent.ok("history"))

@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memsyncd.engine.atlas import not_recorded
@@ -14,6 +15,7 @@ from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
 _PAGE = 200
+_FEW = 50
 
 
 class Logged(NamedTuple):
@@ -49,7 +51,19 @@ class Files(NamedTuple):
     ids: tuple[int, ...] | None = None
 
     def sql(self, column: str) -> str:
-        return "1" if self.ids is None else f"{column} IN ({','.join(map(str, self.ids))})"
+        """A column that starts with + only filters the rows that the query finds some other way."""
+        return "1" if self.ids is None else _among(column, self.ids)
+
+
+@lru_cache(8)
+def _among(column: str, ids: tuple[int, ...]) -> str:
+    if len(ids) < _FEW or column[0] != "+":
+        return f"{column} IN ({','.join(map(str, ids))})"
+    # SQLite would sort a long list anew for every query. A byte for each file needs no preparing.
+    marks = bytearray(max(ids))
+    for file in ids:
+        marks[file - 1] = 1
+    return f"substr(x'{marks.hex()}', {column}, 1) = x'01'"
 
 
 class Filter(NamedTuple):
@@ -91,7 +105,7 @@ def changes(session: Session, wanted: Filter, limit: int | None = None) -> Itera
         # For a few files their own edits are the short way; for many, the newest changes soon yield a page.
         where += (
             f" AND seq IN (SELECT seq FROM edits WHERE {wanted.files.sql('file')})"
-            if len(wanted.files.ids) < 50
+            if len(wanted.files.ids) < _FEW
             else f" AND EXISTS (SELECT 1 FROM edits WHERE seq = changes.seq AND {wanted.files.sql('+file')})"
         )
     below, left = 1 << 62, 1 << 62 if limit is None else limit

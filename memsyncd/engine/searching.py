@@ -1,9 +1,12 @@
 """Ranked search, by words and, where a model is installed, by meaning."""
 
+import json
 import os
 import re
 from array import array
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from memsyncd.engine import picking
@@ -45,26 +48,35 @@ class _Query:
         self.joins, self.where = dated, " AND ".join(conditions)
         self._for_agent = for_agent
         self._words = phrases(self.folded)
-        probe = f"SELECT 1 FROM words WHERE words MATCH ? LIMIT 1 OFFSET {_RANKED}"
-        self._common = {word for word in self._words if self._rows(probe, (word,))}
 
-    def _ranked(self, words: list[str], joiner: str, limit: int, *, few: bool) -> list[tuple[int, bool]]:
-        """Each wording, and whether it holds the very text. bm25 would read all of a common word's notes."""
+    @cached_property
+    def _common(self) -> set[str]:
+        probe = f"SELECT 1 FROM words WHERE words MATCH j.value LIMIT 1 OFFSET {_RANKED}"
+        query = f"SELECT value FROM json_each(?) j WHERE ({probe})"
+        return {row[0] for row in self._rows(query, (json.dumps(self._words),))}
+
+    def _ranked(
+        self, words: list[str], joiner: str, limit: int, *, by_rarity: bool = False, also: Sequence[str] = ()
+    ) -> list[tuple[int, bool]]:
+        """Each wording, and whether it holds the very text. Each of `also` that it has ranks it higher."""
         if not words:
             return []
-        score = "bm25(words, 1, 0.3)" if few else "-1.0 / length(folded)"
+        # Among notes with the same words, bm25 comes down to length.
+        score = "bm25(words, 1, 0.3)" if by_rarity else "-1.0 / (length(folded) + 100)"
+        most = -1 if by_rarity else max(_RANKED, limit)
+        bonus = "".join(f" + 0.2 * (instr(folded, ?{5 + n}) > 0)" for n in range(len(also)))
         return self._rows(
-            f"SELECT id, exact FROM (SELECT w.id, instr(folded, ?1) > 0 AS exact, {score} AS score"
-            f" FROM words CROSS JOIN wordings w ON w.id = words.rowid{self.joins}"
+            "SELECT id, exact FROM (SELECT w.id, instr(folded, ?1) > 0 AS exact,"
+            f" {score} * (1{bonus}) AS score FROM words CROSS JOIN wordings w ON w.id = words.rowid{self.joins}"
             f" WHERE words MATCH ?2 AND {self.where} ORDER BY words.rowid DESC LIMIT ?4)"
             " ORDER BY score * (1 + exact), id DESC LIMIT ?3",
-            (self.folded, joiner.join(words), limit, -1 if few else max(_RANKED, limit)),
+            (self.folded, joiner.join(words), limit, most, *(word[1:-1] for word in also)),
         )
 
     def every_word(self, limit: int) -> list[int]:
-        found = self._ranked(self._words, " ", limit, few=not self._common)
-        if self._common and len(self._words) > 1 and len(found) == limit:
-            found = self._ranked(self._words, " + ", limit, few=False) + found
+        found = self._ranked(self._words, " ", limit)
+        if len(self._words) > 1 and len(found) == limit and self._common:
+            found = self._ranked(self._words, " + ", limit) + found
         exact = [each for each, is_exact in found if is_exact]
         if re.search(r"[^\w\s]", self.folded):
             # The word index drops punctuation, which is all that tells "c++" from "c".
@@ -75,7 +87,7 @@ class _Query:
         """This reads every note, so an agent, which asks often and in sentences, gets only beginnings."""
         if self._for_agent and self._words:
             stems = [f"{word}*" for word in self._words] if len(self._words) == 1 else []
-            return [each for each, _ in self._ranked(stems, " ", limit, few=False)]
+            return [each for each, _ in self._ranked(stems, " ", limit)]
         query = f"SELECT w.id FROM wordings w{self.joins} WHERE instr(folded, ?) AND {self.where}"
         return [
             row[0] for row in self._rows(f"{query} ORDER BY length(folded) LIMIT ?", (self.folded, limit))
@@ -84,11 +96,12 @@ class _Query:
     def any_word(self, limit: int) -> list[int]:
         words = [word for word in self._words if not _FILLER.fullmatch(word)] * (len(self._words) > 1)
         rare, common = ([word for word in words if (word in self._common) is kind] for kind in (False, True))
-        found = self._ranked(common, " ", limit, few=False) if common and not rare else []
-        if rare and common:
-            found = self._ranked([f"({' OR '.join(rare)})", *common], " AND ", limit, few=False)
-        found += self._ranked(rare, " OR ", limit, few=True)
-        return [each for each, _ in found or self._ranked(common, " OR ", limit, few=False)]
+        found = (
+            self._ranked(rare, " OR ", limit, by_rarity=True, also=common)
+            or self._ranked(common, " ", limit)
+            or self._ranked(common, " OR ", limit)
+        )
+        return [each for each, _ in found]
 
 
 def search(

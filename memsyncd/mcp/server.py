@@ -1,5 +1,6 @@
 """Serves the tools on stdio. The audience and the scope are fixed here, and no call can change them."""
 
+import gc
 import json
 import re
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from memsyncd.engine.memory.briefing import OFF
 from memsyncd.engine.memory.reach import Reach
 from memsyncd.engine.session import Session
 from memsyncd.errors import BadRequest, MemsyncError, explain
+from memsyncd.mcp import pipes
 from memsyncd.mcp.reading import Context, Get, History, Search
 from memsyncd.mcp.tool import Tool
 from memsyncd.mcp.writing import Flush, Forget, Promote, Remember, Revert, SavePage
@@ -89,6 +91,7 @@ class Tools:
         tool = self._offered[name].model_validate(arguments)
         if session.refresh():
             self._reach = Reach(session, session.atlas.scopes[self._reach.scope.id], self._audience)
+            session.index.map_into_memory()
         if not session.config.memory.enabled:
             raise BadRequest(OFF, "the user can turn it on in memsync's settings")
         return tool.run(self._reach)
@@ -118,8 +121,11 @@ def serve(session: Session, scope: Scope, audience: Audience, agent: str | None)
         on_call_tool=tools.call,
     )
 
+    server.middleware.clear()  # Only its tracing, which nothing here collects.
+
     async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(*pipes.standard()) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
+    gc.freeze()  # The SDK's many objects would slow every collection down.
     anyio.run(run)

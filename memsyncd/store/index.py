@@ -152,6 +152,10 @@ class Index:
         self._connection = self._update(True)
         return self._connection.execute(query, arguments).fetchall()
 
+    def map_into_memory(self) -> None:
+        """For a server, whose many small queries would spend half of their time in reading pages."""
+        self.rows(f"PRAGMA mmap_size = {1 << 30}")
+
     def value(self, query: str, arguments: Sequence[Any] = ()) -> Any:
         rows = self.rows(query, arguments)
         return rows[0][0] if rows else None

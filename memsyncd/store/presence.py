@@ -52,7 +52,7 @@ class Presence:
     def publish(self, state: Pulse) -> None:
         failures = tuple((message[:400], hint[:200]) for message, hint in state.failures[:3])
         text = json.dumps(state._replace(beat=time.monotonic(), failures=failures))
-        os.pwrite(self._descriptor, text.encode().ljust(_SIZE), 0)
+        os.pwrite(self._descriptor, f"{text}\n".encode().ljust(_SIZE), 0)
 
 
 def pulse(places: Places) -> Pulse | None:
@@ -63,7 +63,7 @@ def pulse(places: Places) -> Pulse | None:
                 if acquire(descriptor, 0, fcntl.LOCK_SH):
                     return None
                 try:
-                    *state, failures = json.loads(os.pread(descriptor, _SIZE, 0))
+                    *state, failures = json.loads(os.pread(descriptor, _SIZE, 0).partition(b"\n")[0])
                     return Pulse(*state)._replace(failures=tuple(map(tuple, failures)))
                 except ValueError:
                     time.sleep(0.002)

@@ -15,9 +15,8 @@ from memsyncd.engine import embedding
 
 
 def measure(machine, names=("tuning", "held-out")):
-    print(
-        "\n### Recall at five\n\n| Set | Queries | Words | Blend | A search with the model |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n### Recall at five\n\n| Set | Queries | Words | Blend | A blended search |")
+    print("|---|--:|--:|--:|--:|")
     for name in names:
         lines = Path(__file__).with_name("recall").joinpath(f"{name}.tsv").read_text().splitlines()
         labelled = [line.split("\t") for line in lines if "\t" in line]

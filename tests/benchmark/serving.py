@@ -34,9 +34,8 @@ class Wire:
 
     def time(self, tool, **arguments):
         start = time.perf_counter()
-        self._send(
-            {"id": 1, "method": "tools/call", "params": {"name": f"memory_{tool}", "arguments": arguments}}
-        )
+        call = {"method": "tools/call", "params": {"name": f"memory_{tool}", "arguments": arguments}}
+        self._send({"id": 1, **(call if tool else {"method": "ping"})})
         answer = self._process.stdout.readline()
         elapsed = time.perf_counter() - start
         assert not json.loads(answer)["result"].get("isError"), answer
@@ -76,6 +75,11 @@ def measure(machine):
     compare(machine, "agent promote", ["agent", "promote"], PYGIT2)
 
 
+def _beside_grep(pairs):
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    return ours, "`grep -ri`", theirs
+
+
 def _tools(machine, wire, notes):
     words = notes.words
     queries = {
@@ -88,8 +92,9 @@ def _tools(machine, wire, notes):
     wire.time("search", query="first")
     for kind, listed in queries.items():
         pairs = [(wire.time("search", query=q), run(machine, ["grep", "-ri", q, "."])) for q in listed]
-        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-        row(f"`memory_search`, {kind}", ours, "`grep -ri`", theirs)
+        row(f"`memory_search`, {kind}", *_beside_grep(pairs))
+    pairs = [(wire.time(None), run(machine, ["grep", "-ri", word, "."])) for word in words[:31]]
+    row("`ping`, which is the SDK alone", *_beside_grep(pairs))
     calls = {
         "get": lambda: {"path": "MEMORY.md"},
         "context": dict,

@@ -64,8 +64,9 @@ class Reach:
         """Refuses a link that leads out of reach. It is looked at now, as it may be newer than the scan."""
         session = self.session
         path = self._checked.get(key) or self._recorded_path(key)
-        if (real := os.path.realpath(path)) == path:
-            return real
+        if not _has_link(path, self.scope.root):
+            return path
+        real = os.path.realpath(path)
         is_link, owner = os.path.islink(path), session.atlas.owners.get(real)
         if isinstance(link_rules(session.places, session.config).follow(path), Unreadable):
             raise self._out_of_reach()
@@ -125,3 +126,12 @@ class Reach:
         if layers.is_context(self.scope) and key.endswith(f"/{layers.ARCHIVE}"):
             return "archive"
         return "daily notes" if layers.is_daily(key) else "long-term memory"
+
+
+def _has_link(path: str, root: str) -> bool:
+    """Below `root`, which the scan has resolved."""
+    while path not in (root, ""):
+        if os.path.islink(path):
+            return True
+        path = path.rpartition("/")[0]
+    return False
