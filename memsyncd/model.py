@@ -89,6 +89,8 @@ class Alert(NamedTuple):
     """The ids of the changes that caused it."""
     files: tuple[str, ...] = ()
     """The files that it is about, if `path` is their scope's folder."""
+    subjects: tuple[str, ...] = ()
+    """What its fix acts on: the notes, the change with the last whole version, or the new folder."""
 
     @property
     def can_be_accepted(self) -> bool:

@@ -30,8 +30,11 @@ def test_a_flush_only_appends_and_keeps_the_shape_of_its_lines(machine):
     write(machine.work / TODAY, before)
     flushed = "\ufeffOne\r\n\r\n- two\r\n  more of two\r\n## Plans\r\n-5 degrees\r\n```sh\r\nmake"
     machine.ok("remember", "--daily", "--in", "work", input=flushed.encode())
-    added = "\n* two\n  more of two\n\n## Plans\n\n* -5 degrees\n\n```sh\nmake\n```\n"
+    added = "\n* One\n* two\n  more of two\n\n## Plans\n\n* -5 degrees\n\n```sh\nmake\n```\n"
     assert machine.read(machine.work / TODAY) == before + added.replace("\n", "\r\n")
+    write(machine.work / TODAY, "- green\n\n```\nleft open")
+    machine.ok("remember", "--daily", "--in", "work", input="red\ngreen\n1. FC Köln won")
+    assert machine.read(machine.work / TODAY).endswith("left open\n```\n\n- red\n- green\n- 1. FC Köln won\n")
     assert "limit" in machine.refused("remember", "--daily", input="x\n" * 600_000)
     assert "nothing to remember" in machine.refused("remember", "--daily", input=" \n")
 
@@ -124,9 +127,30 @@ def test_the_least_recently_refreshed_note_moves_to_the_archive(machine):
     )
     assert "vim" not in context(machine)
     assert machine.json("search", "vim")[0]["path"] == str(general(machine, "archive.md"))
-    assert machine.json("remember", "uses vim")["archived"] == ["Writes Go"]
-    assert machine.read(general(machine, "archive.md")) == "- Writes Go\n"
+    for note in ("Has a cat", "Has a dog"):
+        machine.ok("remember", note)
+    assert machine.read(general(machine, "archive.md")) == (
+        "# Code\n\n- Uses vim\n- Writes Go\n\n# Food\n\n- [preference] Likes pears\n  - ripe ones\n"
+    )
     assert machine.alerts() == []
+
+
+def test_a_note_that_is_remembered_again_leaves_the_archive(machine):
+    configure(machine, "notes = 1")
+    for note in ("tea", "coffee", "Tea"):
+        machine.ok("remember", note)
+    assert [machine.read(general(machine, name)) for name in ("MEMORY.md", "archive.md")] == [
+        "- Tea\n",
+        "- coffee\n",
+    ]
+
+
+def test_a_move_between_scopes_is_reverted_whole_or_not_at_all(machine):
+    machine.ok("remember", "the walrus")
+    machine.ok("move", "walrus", "--to", machine.memory)
+    assert "moved between files" in machine.refused("revert", "--note", "walrus", "--path", "work")
+    machine.ok("revert", "--note", "walrus")
+    assert [hit["path"] for hit in machine.json("search", "walrus")] == [str(general(machine))]
 
 
 def test_a_note_of_several_lines_is_not_doubled(machine):
@@ -144,6 +168,11 @@ def test_a_note_of_several_lines_is_not_doubled(machine):
         ("I prefer tabs, e.g. in Go", [("User prefers tabs, e.g. in Go", "preference")]),
         ("my name is Q7. Always lint", [("User's name is Q7", "profile"), ("Always lint", "workflow")]),
         ("I don’t want emojis!", [("User does not want emojis", "preference")]),
+        ("If tests fail, never push.", [("If tests fail, never push", "workflow")]),
+        ("I always forget to lint", [("I always forget to lint", "workflow")]),
+        ("Remember that St. Louis is\nhome", [("St. Louis is home", "instruction")]),
+        ("Remember that:\n- a is b\n- c is d", [("a is b", "instruction"), ("c is d", "instruction")]),
+        ("- Always use yarn\n- Use `a, never b` there", [("Always use yarn", "workflow")]),
         ("Do not always rebase. It always crashes. I don't prefer either. Never mind that.", []),
         ("Do you remember that bug? Which do I prefer here? I can't remember that name.", []),
         ("@src/app.py is broken, mail me@example.com\n```\n@cache\n# always true\n```\n> I prefer x y", []),
@@ -202,6 +231,9 @@ def test_a_browso_store_is_imported_once(machine):
     assert machine.read(general(machine)) == "- [workflow] older\n- [profile] newer\n"
     output = context(machine, "--in", "Work / CI-CD", "--query", "body")
     assert all(text in output for text in ("Purpose: Builds", "newer", "body"))
+    machine.ok("forget", "older", "--in", "personal-general", "--yes")
+    machine.ok("agent", "contexts", "edit", "CI-CD", "--name", "Builds")
+    machine.ok("agent", "save", "https://example.com", "--in", "Work / Builds", input="updated")
     assert machine.json("agent", "contexts", "import")["change"] is None
 
 

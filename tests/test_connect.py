@@ -57,6 +57,29 @@ def test_broken_settings_are_left_alone(machine, broken):
     assert files_of(machine) == before
 
 
+@pytest.mark.parametrize(
+    ("agent", "name", "before", "later"),
+    [
+        ("codex", "config.toml", 'mcp_servers.a.command = "x"\nmodel = "y"', ""),
+        (
+            "codex",
+            "config.toml",
+            "[mcp_servers]\r\n# none yet\r\n",
+            "\r\n# mine\r\n[projects.a]\r\nb = 1\r\n",
+        ),
+        ("gemini", "settings.json", '{"mcpServers": {\n // "old": {}\n}}', ""),
+    ],
+)
+def test_odd_settings_keep_their_meaning_and_their_comments(machine, agent, name, before, later):
+    path = write(machine.home / f".{agent}" / name, before)
+    machine.ok("agent", "connect", agent, "--yes")
+    if agent == "codex":
+        assert set(tomllib.loads(machine.read(path))["mcp_servers"]["memsync"]) == {"command", "args"}
+    write(path, machine.read(path) + later)
+    machine.ok("agent", "connect", agent, "--undo", "--yes")
+    assert machine.read(path) == before + later
+
+
 def test_what_connect_registers_runs(machine):
     machine.record("- Tests need Redis\n")
     machine.ok("agent", "connect", "codex", "--yes")

@@ -56,6 +56,11 @@ def _opening(bare: str, path: Path) -> int:
     return at
 
 
+def is_blank(text: str, path: Path) -> bool:
+    """Whether that object or array holds nothing, not even a comment."""
+    return text[_skip(text, _opening(_bare(text), path) + 1)] in "]}"
+
+
 def _indent(text: str, at: int) -> str:
     line = text[text.rfind("\n", 0, at) + 1 : at]
     return line[: len(line) - len(line.lstrip())]
@@ -93,4 +98,5 @@ def remove(text: str, path: Path) -> str:
     if place:
         comma = _skip(bare, children[place - 1].end)
         return text[:comma] + text[comma + 1 : start] + rest
-    return text[:start] + (rest.lstrip() if start == opening + 1 else rest)
+    is_empty = start == opening + 1 and rest.lstrip()[0] in "]}"
+    return text[:start] + (rest.lstrip() if is_empty else rest)

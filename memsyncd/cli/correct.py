@@ -7,7 +7,7 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.outcome import preview, report, report_remembered
-from memsyncd.engine import editing, history
+from memsyncd.engine import editing, history, saving
 from memsyncd.errors import Refused
 
 _line_option = click.option("--line", type=int, metavar="N", help="Of several matches, the one on that line.")
@@ -69,14 +69,14 @@ def edit(path: str, note: str | None, line: int | None, dry_run: bool, as_json: 
       memsync edit MEMORY.md --note stand-up
     """
     session = options.open_session()
-    opened = editing.begin_edit(session, path, note, line)
+    opened = saving.begin_edit(session, path, note, line)
     try:
         click.edit(filename=opened.draft)
     except click.ClickException as error:
         hint = f"check $EDITOR. Your draft is kept at {opened.draft}"
         raise Refused(f"the editor failed, so nothing was written: {error.message}", hint) from error
     session.look_again()
-    report(session, editing.finish_edit(session, opened, dry_run=dry_run), as_json, "Saved")
+    report(session, saving.finish_edit(session, opened, dry_run=dry_run), as_json, "Saved")
 
 
 @click.command(context_settings=options.TAKES_TEXT)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import count, safe
+from memsyncd.cli.terminal import count
 from memsyncd.engine.alerts import acceptance
 from memsyncd.engine.alerts.gathering import gather, pick
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert
+from memsyncd.notes.inert import safe
 
 if TYPE_CHECKING:
     from memsyncd.engine.purge import Plan

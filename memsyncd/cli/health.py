@@ -10,11 +10,12 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.render import alert_lines
-from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.cli.terminal import count, paint
 from memsyncd.engine.session import Session
 from memsyncd.engine.status import Status
 from memsyncd.engine.status import status as read_status
 from memsyncd.engine.sync.state import Standing
+from memsyncd.notes.inert import safe
 from memsyncd.store import presence
 from memsyncd.store.presence import Pulse
 

@@ -8,12 +8,13 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import count, paint, safe
-from memsyncd.engine import history
+from memsyncd.cli.terminal import count, paint
+from memsyncd.engine import history, phrasing
 from memsyncd.engine.alerts.gathering import gather
 from memsyncd.engine.history import FileEdit, Files, Filter, Logged
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Change, Origin
+from memsyncd.notes.inert import safe
 
 _NOTES_SHOWN = 5
 _FILES_SHOWN = 3
@@ -189,7 +190,7 @@ def _rows(session: Session, each: Logged, edits: list[FileEdit]) -> list[tuple[s
         safe(session.atlas.name_of(change.scope)),
     )
     return [
-        (*lead, *cells[0], render.circumstance(session, change)),
+        (*lead, *cells[0], phrasing.circumstance(session, change)),
         *(("", "", "", *cell, "") for cell in cells[1:]),
     ]
 
@@ -214,7 +215,7 @@ def _summary(edits: list[FileEdit]) -> str:
     if all(edit.before == edit.after for edit in edits):
         return "(purged)"
     if not parts:
-        return safe(edits[0].fault or "") or render.without_notes(
+        return safe(edits[0].fault or "") or phrasing.without_notes(
             all(not edit.before for edit in edits), deleted
         )
     sign, colour = (

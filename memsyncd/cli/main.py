@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from memsyncd.cli.lazy import LazyGroup
-from memsyncd.cli.terminal import safe
 from memsyncd.errors import MemsyncError, explain
+from memsyncd.notes.inert import safe
 
 _GROUPS = {
     "See and undo": {
@@ -19,6 +19,7 @@ _GROUPS = {
         "restore": ("undo", "Put a file or scope back as it was"),
     },
     "Find and correct": {
+        "ui": ("ui", "All of this in a browser"),
         "show": ("show", "Scopes and files, or one file's notes"),
         "search": ("recall", "Find notes, also removed ones"),
         "blame": ("recall", "When and how a note arrived"),

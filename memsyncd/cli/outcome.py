@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 from memsyncd.cli import terminal
 from memsyncd.cli.show import file_json, file_lines
-from memsyncd.engine import history, limits
+from memsyncd.engine import history, phrasing
+from memsyncd.engine.notices import notices_of
 from memsyncd.engine.session import Session
-from memsyncd.engine.traits import traits_of
 from memsyncd.engine.versions import FileDiff
 from memsyncd.engine.write import Outcome
+from memsyncd.notes.inert import safe
 
 if TYPE_CHECKING:
     from memsyncd.engine.memory.remembering import Remembered
@@ -19,24 +20,13 @@ def _diffs(outcome: Outcome) -> list[FileDiff]:
     return [FileDiff(file.key, file.before, file.after) for file in outcome.files]
 
 
-def _notices(session: Session, outcome: Outcome) -> list[str]:
-    found = []
-    for file in outcome.files:
-        found.append(traits_of(session.atlas.scopes, file.key)[1].notice)
-        if (
-            usage := limits.usage(session.atlas, file.key, file.after or b"")
-        ) and usage.share >= limits.NEARLY:
-            found.append(f"{terminal.safe(session.places.shorten(file.real))} is now at {usage}.")
-    return list(dict.fromkeys(filter(None, found)))
-
-
 def preview(session: Session, outcome: Outcome, *, brief: bool = False) -> list[str]:
-    return [*file_lines(session, _diffs(outcome), brief=brief), *_notices(session, outcome)]
+    return [*file_lines(session, _diffs(outcome), brief=brief), *notices_of(session, outcome)]
 
 
 def report_remembered(session: Session, result: "Remembered", as_json: bool, done: str) -> None:
-    remarks = [f"Remembered already, so refreshed: {terminal.safe(text)}" for text in result.refreshed]
-    remarks += [f"Memory is full, so moved to the archive: {terminal.safe(text)}" for text in result.archived]
+    remarks = [f"Remembered already, so refreshed: {safe(text)}" for text in result.refreshed]
+    remarks += [f"Memory is full, so moved to the archive: {safe(text)}" for text in result.archived]
     extra = {"added": result.added, "refreshed": result.refreshed, "archived": result.archived}
     nothing = "Nothing to change." if remarks else "That message asks for nothing to be remembered."
     brief = not (result.added or result.archived)
@@ -63,7 +53,7 @@ def report(
             | {"after": None if file.after is None else file.after.decode(errors="replace")}
             for file in _diffs(outcome)
         ]
-        notices = _notices(session, outcome)
+        notices = notices_of(session, outcome)
         return terminal.emit(
             {"change": ids[0] if ids else None, "changes": ids, "files": listed, "notices": notices, **extra}
         )
@@ -74,5 +64,5 @@ def report(
     return terminal.say(
         *lines,
         f"{done} as {', '.join(ids)}{kept}. Undo: memsync revert {' '.join(ids)}",
-        "Open conversations keep the old text until they restart.",
+        phrasing.STALE_CONVERSATIONS,
     )

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import paint, safe
-from memsyncd.engine import history, recall, searching
+from memsyncd.cli.terminal import paint
+from memsyncd.engine import history, phrasing, recall, searching
 from memsyncd.engine.history import Filter
 from memsyncd.engine.recall import Story
 from memsyncd.engine.searching import Hit
@@ -16,6 +16,7 @@ from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import Origin
 from memsyncd.notes.document import gist
+from memsyncd.notes.inert import safe
 
 
 @click.command(context_settings=options.TAKES_TEXT)
@@ -45,7 +46,7 @@ def blame(subject: str, as_json: bool) -> None:
 
 
 def _note_json(session: Session, note: Story | Hit) -> dict[str, Any]:
-    section = render.section(session, note.key, note.section)
+    section = phrasing.section(session, note.key, note.section)
     return {"path": session.atlas.path_of(note.key), "line": note.line, "section": section, "text": note.text}
 
 
@@ -79,7 +80,7 @@ def _place(session: Session, note: Story | Hit) -> str:
 
 
 def _story_lines(session: Session, story: Story) -> Iterator[str]:
-    yield f"{_place(session, story)}  {safe(render.section(session, story.key, story.section))}".rstrip()
+    yield f"{_place(session, story)}  {safe(phrasing.section(session, story.key, story.section))}".rstrip()
     for before, step in pairwise([story.steps[0], *story.steps]):
         here = "" if step.change.origin is Origin.SYNC else f"  on {safe(step.change.machine)}"
         yield f"  {render.headline(session, step.change)}{here}"

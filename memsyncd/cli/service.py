@@ -9,6 +9,7 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.daemon.service import Service, for_user
+from memsyncd.notes.inert import safe
 from memsyncd.places import Places
 
 
@@ -67,7 +68,7 @@ def _action(name: str, summary: str, act: Callable[[Service], list[str]]) -> Non
                 {"manager": manager.name, "file": manager.file, "installed": manager.is_installed()}
             )
         else:
-            terminal.say(*map(terminal.safe, lines))
+            terminal.say(*map(safe, lines))
 
 
 def _stop(manager: Service) -> list[str]:
@@ -102,4 +103,4 @@ def logs(lines: int, as_json: bool) -> None:
     if as_json:
         terminal.emit(found)
     else:
-        terminal.page(map(terminal.safe, found))
+        terminal.page(map(safe, found))

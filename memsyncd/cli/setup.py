@@ -13,11 +13,12 @@ import humanize
 from memsyncd.cli import options, terminal
 from memsyncd.cli.render import alert_lines
 from memsyncd.cli.service import start_service
-from memsyncd.cli.terminal import count, safe
+from memsyncd.cli.terminal import count
 from memsyncd.engine import tracking
 from memsyncd.engine.scan import scan
 from memsyncd.engine.session import Session
 from memsyncd.engine.tracking import Found
+from memsyncd.notes.inert import safe
 
 _DRY_RUN = "Dry run: nothing was changed."
 

@@ -10,15 +10,16 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import count, paint, safe
-from memsyncd.disk.read import is_present
-from memsyncd.engine import history, limits, versions
+from memsyncd.cli.terminal import count, paint
+from memsyncd.engine import history, limits, overview, phrasing, versions
 from memsyncd.engine.atlas import literal, locate
 from memsyncd.engine.history import FileEdit, Filter
+from memsyncd.engine.overview import Held
 from memsyncd.engine.session import Session
 from memsyncd.engine.versions import FileDiff
 from memsyncd.errors import Refused
 from memsyncd.model import scope_of
+from memsyncd.notes.inert import safe
 
 
 @click.command()
@@ -88,7 +89,7 @@ def file_lines(session: Session, files: Sequence[FileDiff], *, brief: bool = Fal
             fault := versions.fault(session, key, before) or versions.fault(session, key, after)
         ):
             lines = [f"  replaced whole, and one version has no notes that can be read: {fault}"]
-        yield from lines or [f"  {render.without_notes(before is None, after is None)}"]
+        yield from lines or [f"  {phrasing.without_notes(before is None, after is None)}"]
 
 
 def file_json(session: Session, file: FileDiff) -> dict[str, Any]:
@@ -128,7 +129,7 @@ def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     session = options.open_session()
     if path and not at and not session.atlas.named(path):
         place = literal(session.places.expand(path))
-        if trouble := _troubles(session).get(place):
+        if trouble := overview.troubles(session).get(place):
             raise Refused(
                 f"{path} {trouble}", f"if it was ever recorded: memsync show {shlex.quote(path)} --at now"
             )
@@ -147,7 +148,8 @@ def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     elif raw:
         raise click.UsageError("--raw needs the path of one file")
     else:
-        _show_listing(session, versions.listing(session, seq, files), bool(at), path is None, as_json)
+        listed = versions.listing(session, seq, files) if at else overview.held(session, files)
+        _show_listing(session, listed, bool(at), path is None, as_json)
     return None
 
 
@@ -163,7 +165,7 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
         listed = [
             {
                 "text": note.text,
-                "section": render.section(session, version.key, note.section),
+                "section": phrasing.section(session, version.key, note.section),
                 "line": note.line or None,
                 "loaded": note.text not in cut,
             }
@@ -180,7 +182,7 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
     lines, section = [f"{render.title(session, version.key)}  {count(len(notes), 'note')}"], ""
     for note in notes:
         if note.section != section:
-            lines.append(paint(safe(render.section(session, version.key, section := note.section)), "cyan"))
+            lines.append(paint(safe(phrasing.section(session, version.key, section := note.section)), "cyan"))
         for number, line in enumerate(note.text.split("\n")):
             place = "" if number else note.line or "-"
             mark = paint("  (not loaded)", "red") * (note.text in cut and not number)
@@ -188,65 +190,60 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
     return terminal.page(lines)
 
 
-def _troubles(session: Session) -> dict[str, str]:
-    return {alert.path: alert.message for alert in session.atlas.troubles if alert.kind != "busy"}
-
-
-def _show_listing(
-    session: Session, listed: list[tuple[FileEdit, int]], past: bool, whole: bool, as_json: bool
-) -> None:
-    atlas = session.atlas
-    troubles = {} if past else _troubles(session)
-    scopes: dict[str, list[dict[str, Any]]] = {}
-    for edit, notes in listed:
-        path, place = atlas.path_of(edit.key), locate(atlas.scopes, edit.key)
-        state = "missing" if not edit.after else "present" if edit.size else "empty"
-        if not past and place and edit.after:
-            gone = not is_present(place[1])
-            state = "folder gone" if gone else "unreadable" if path in troubles else state
-            state = "untracked" if place[0].id in atlas.retired else state
-        entry = {"path": path, "name": render.file_name(session, edit.key), "state": state}
-        scopes.setdefault(scope_of(edit.key), []).append(
-            entry | {"size": edit.size, "notes": notes, "usage": None if past else _usage(session, edit)}
-        )
-    found = [
-        {
-            "name": atlas.name_of(scope),
-            "root": atlas.scopes[scope].root if scope in atlas.scopes else "",
-            "files": files,
-        }
-        for scope, files in scopes.items()
-    ]
+def _show_listing(session: Session, listed: list[Held], past: bool, whole: bool, as_json: bool) -> None:
+    atlas, scopes = session.atlas, dict[str, list[Held]]()
+    for file in listed:
+        scopes.setdefault(scope_of(file.key), []).append(file)
+    roots = {scope: atlas.scopes[scope].root if scope in atlas.scopes else "" for scope in scopes}
     if as_json:
-        terminal.emit({"scopes": found})
-    elif not found:
-        terminal.remark("Nothing is recorded there. Add a workspace or a file with: memsync track PATH")
-    else:
-        terminal.page(line for scope in found for line in _scope_lines(session, scope, 8 if whole else None))
+        found = [
+            {
+                "name": atlas.name_of(scope),
+                "root": roots[scope],
+                "files": [_entry(session, f, past) for f in files],
+            }
+            for scope, files in scopes.items()
+        ]
+        return terminal.emit({"scopes": found})
+    if not scopes:
+        return terminal.remark(
+            "Nothing is recorded there. Add a workspace or a file with: memsync track PATH"
+        )
+    return terminal.page(
+        line
+        for scope, files in scopes.items()
+        for line in _scope_lines(
+            session, atlas.name_of(scope), roots[scope], files, past, 8 if whole else None
+        )
+    )
 
 
-def _usage(session: Session, edit: FileEdit) -> dict[str, Any] | None:
-    if not edit.after or not limits.limits_of(session.atlas, edit.key):
-        return None
-    usage = limits.usage(session.atlas, edit.key, limits.current(session.atlas.path_of(edit.key)) or b"")
-    return usage and {
+def _entry(session: Session, file: Held, past: bool) -> dict[str, Any]:
+    state, _, usage = (overview.state_then(file), "", None) if past else overview.standing(session, file)
+    meter = usage and {
         "agent": usage.agent,
         "used": usage.used,
         "limit": usage.limit.amount,
         "unit": usage.limit.unit,
     }
+    place = {"path": session.atlas.path_of(file.key), "name": render.file_name(session, file.key)}
+    return place | {"state": state, "size": file.size, "notes": file.notes, "usage": meter}
 
 
-def _scope_lines(session: Session, scope: dict[str, Any], most: int | None) -> Iterator[str]:
+def _scope_lines(
+    session: Session, name: str, root: str, files: list[Held], past: bool, most: int | None
+) -> Iterator[str]:
     import humanize
 
-    yield f"{paint(safe(scope['name']), bold=True)}  {safe(session.places.shorten(scope['root']))}"
-    files = sorted(scope["files"], key=lambda file: (file["state"] == "missing", file["name"].count("/")))
-    column = max(len(file["name"]) for file in files[:most])
-    for file in files[:most]:
+    yield f"{paint(safe(name), bold=True)}  {safe(session.places.shorten(root))}"
+    shown = [
+        _entry(session, f, past) for f in sorted(files, key=lambda f: (not f.blob, f.key.count("/")))[:most]
+    ]
+    column = max(len(file["name"]) for file in shown)
+    for file in shown:
         usage = f"{count(file['notes'], 'note'):>12}  {humanize.naturalsize(file['size']):>10}"
         if meter := file["usage"]:
             usage += f"  {meter['used'] / max(meter['limit'], 1):4.0%} of {meter['agent']}'s limit"
         yield f"  {file['name']:{column}}  {usage if file['state'] == 'present' else file['state'].rjust(12)}"
-    if most and len(files) > most:
-        yield f"  and {len(files) - most:,} more: memsync show {safe(scope['name'])}"
+    if len(files) > len(shown):
+        yield f"  and {len(files) - len(shown):,} more: memsync show {safe(shlex.quote(name))}"

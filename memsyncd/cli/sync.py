@@ -6,13 +6,14 @@ import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.health import standing_json, standing_lines
-from memsyncd.cli.terminal import count, safe
+from memsyncd.cli.terminal import count
 from memsyncd.engine import tracking
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import run
 from memsyncd.engine.sync.run import Report
 from memsyncd.engine.traits import traits_of
 from memsyncd.notes.document import gist
+from memsyncd.notes.inert import safe
 from memsyncd.store.layout import without_credentials
 
 _LISTED = 20

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable
@@ -12,13 +11,7 @@ from typing import Any, BinaryIO
 import click
 
 from memsyncd.errors import Refused
-
-# Control characters, the marks that reorder text, and bytes that are not UTF-8.
-_UNSAFE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def safe(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), text)
+from memsyncd.notes.inert import safe
 
 
 def has_colour() -> bool:

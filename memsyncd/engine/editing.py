@@ -1,4 +1,4 @@
-"""forget, move and edit. Each changes one note or file, in that file's own format."""
+"""Picks one note, and forgets or moves it, in its file's own format."""
 
 import os
 import re
@@ -8,7 +8,6 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memsyncd.agents.table import SINGLE, WORKSPACE, allow_lists
-from memsyncd.disk import durable
 from memsyncd.engine import history, picking, versions
 from memsyncd.engine.atlas import literal
 from memsyncd.engine.history import Files
@@ -18,13 +17,12 @@ from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, Outcome, write
-from memsyncd.errors import MemsyncError, Refused, explain
+from memsyncd.errors import Refused
 from memsyncd.model import Scope
 from memsyncd.notes.document import Kind, gist
 from memsyncd.notes.format import Format, NewNote
 from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Policy
-from memsyncd.notes.typed import BULLET, clean, unbulleted
+from memsyncd.notes.typed import BULLET, unbulleted
 
 _MAIN_FILES = (
     "MEMORY.md",
@@ -104,7 +102,7 @@ def pick(session: Session, text: str, files: Files, line: int | None = None) -> 
     return Picked(wording.key, wording.folded, lines[wording.id])
 
 
-def _find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
+def find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
     """The note, and then those nested in it."""
     notes = notes_of(form, content)
     found = [note for note in notes if not note.is_frame and note.key.casefold() == picked.folded]
@@ -122,13 +120,13 @@ def family(notes: list[Note], head: Note) -> list[Note]:
 
 def lifted(session: Session, key: str, notes: list[Note], content: bytes | None) -> NewNote:
     """A note of `content` and those nested in it, ready to be added to the file `key`."""
-    _check_is_text(notes, content)
+    check_is_text(notes, content)
     text, is_item = textwrap.dedent("\n".join(note.text for note in notes)), notes[0].kind is Kind.ITEM
     as_it_is = notes[0].kind is Kind.FENCED or (is_item and not BULLET.match(text))
-    return new_note(session, key, unbulleted(text) if is_item else text, is_block=as_it_is)
+    return new_note(session, key, unbulleted(text, BULLET) if is_item else text, is_block=as_it_is)
 
 
-def _check_is_text(notes: list[Note], content: bytes | None) -> None:
+def check_is_text(notes: list[Note], content: bytes | None) -> None:
     """A note's text has a stand-in for each byte that is not UTF-8, which must not be written back."""
     if any("\ufffd" in note.text for note in notes) and "\ufffd".encode() not in (content or b""):
         raise Refused("that note holds bytes that are not UTF-8", "change it with memsync edit PATH")
@@ -138,7 +136,7 @@ def forget(session: Session, picked: Picked, *, dry_run: bool) -> Outcome:
     form = format_of(session.atlas.scopes, picked.key)
 
     def plan(draft: Draft) -> None:
-        draft[picked.key] = form.remove(draft[picked.key] or b"", _find(form, draft[picked.key], picked))
+        draft[picked.key] = form.remove(draft[picked.key] or b"", find(form, draft[picked.key], picked))
 
     return write(session, plan, "forget", dry_run=dry_run)
 
@@ -150,76 +148,10 @@ def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome
         # Files are replaced in the order first named, so a crash can double the note but not drop it.
         if draft.is_same(key, picked.key):
             raise Refused("that note is in that file already", "name another file with --to")
-        notes = _find(form, draft[picked.key], picked)
+        notes = find(form, draft[picked.key], picked)
         moved = lifted(session, key, notes, draft[picked.key])
         if gist(moved.text) not in {gist(note.text) for note in standing(session, draft, key)}:
             draft[key] = format_of(session.atlas.scopes, key).add(draft[key] or b"", moved)
         draft[picked.key] = form.remove(draft[picked.key] or b"", notes)
 
     return write(session, plan, "move", dry_run=dry_run)
-
-
-class Editing(NamedTuple):
-    """A file or a note that is out for editing, in a draft file of its own."""
-
-    key: str
-    base: bytes | None
-    note: Note | None
-    draft: str
-    shown: bytes
-
-
-def begin_edit(session: Session, path: str, note_text: str | None, line: int | None) -> Editing:
-    picked = None if note_text is None else pick(session, note_text, history.files_at(session, path), line)
-    key = picked.key if picked else target(session, path)
-    with Draft(session) as draft:
-        draft.check_writable(key)
-        base = draft[key]
-    note = _find(format_of(session.atlas.scopes, key), base, picked)[0] if picked else None
-    _check_is_text([note] if note else [], base)
-    shown = f"{note.text}\n".encode() if note else base or b""
-    name = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{os.path.basename(key)[-100:]}"
-    durable.save(draft_path := session.places.file(f"drafts/{name}"), shown)
-    return Editing(key, base, note, draft_path, shown)
-
-
-def finish_edit(session: Session, editing: Editing, *, dry_run: bool) -> Outcome:
-    """The draft is kept unless its text is in the file, or it has none of its own."""
-    edited = durable.load(editing.draft)
-    if edited in (None, editing.shown):
-        durable.remove(editing.draft)
-        return Outcome((), ())
-    try:
-        outcome = save(
-            session, editing.key, editing.base, _whole(session, editing, edited or b""), dry_run=dry_run
-        )
-    except (MemsyncError, OSError) as raised:
-        error = explain(raised)
-        raise Refused(
-            error.message, f"{error.hint}. Your draft is kept at {editing.draft}", error.details
-        ) from raised
-    durable.remove(editing.draft)
-    return outcome
-
-
-def _whole(session: Session, editing: Editing, edited: bytes) -> bytes:
-    form, base = format_of(session.atlas.scopes, editing.key), editing.base or b""
-    if not editing.note:
-        return form.tidy(edited)
-    text = clean(edited.decode("utf-8-sig", "surrogateescape"))
-    return form.reword(base, editing.note, text) if text.strip() else form.remove(base, [editing.note])
-
-
-def save(session: Session, key: str, base: bytes | None, edited: bytes, *, dry_run: bool = False) -> Outcome:
-    """Writes an edit that began from `base`, merged with whatever was written meanwhile."""
-
-    def plan(draft: Draft) -> None:
-        merged = format_of(session.atlas.scopes, key).merge(base or b"", draft[key] or b"", edited, Policy())
-        if merged.conflicts:
-            sides = [(c.theirs or "(removed)", c.ours or "(removed)") for c in merged.conflicts[:5]]
-            details = tuple(line for yours, now in sides for line in (f"yours {yours}", f"now   {now}"))
-            message = "the same lines were changed while you were editing. Nothing was written."
-            raise Refused(message, "edit the file again", details)
-        draft[key] = merged.content
-
-    return write(session, plan, "edit", dry_run=dry_run)

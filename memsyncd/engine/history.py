@@ -72,6 +72,7 @@ class Filter(NamedTuple):
     until: datetime | None = None
     origin: Origin | None = None
     after_seq: int = 0
+    before_seq: int = 1 << 62
 
 
 def files_at(session: Session, argument: str | None) -> Files:
@@ -79,11 +80,15 @@ def files_at(session: Session, argument: str | None) -> Files:
     if argument is None:
         return Files()
     selected = atlas.select(argument, session.places)
-    query = f"SELECT id FROM files WHERE key = ?1 OR ({KEY_UNDER})"
-    ids = {row[0] for key in selected for row in session.index.rows(query, (escape(key),))}
-    if not ids and all("/" in key for key in selected):
+    if not (files := files_under(session, selected)).ids and all("/" in key for key in selected):
         raise not_recorded(argument)
-    return Files(tuple(sorted(ids)))
+    return files
+
+
+def files_under(session: Session, keys: Sequence[str]) -> Files:
+    """Each is the key of a file, a folder or a scope."""
+    query = f"SELECT id FROM files WHERE key = ?1 OR ({KEY_UNDER})"
+    return Files(tuple(sorted({row[0] for key in keys for row in session.index.rows(query, (escape(key),))})))
 
 
 def logged(row: Sequence[Any]) -> Logged:
@@ -108,7 +113,7 @@ def changes(session: Session, wanted: Filter, limit: int | None = None) -> Itera
             if len(wanted.files.ids) < _FEW
             else f" AND EXISTS (SELECT 1 FROM edits WHERE seq = changes.seq AND {wanted.files.sql('+file')})"
         )
-    below, left = 1 << 62, 1 << 62 if limit is None else limit
+    below, left = wanted.before_seq, 1 << 62 if limit is None else limit
     while left:
         query = f"SELECT * FROM changes WHERE seq < ? AND {where} ORDER BY seq DESC LIMIT ?"
         rows = session.index.rows(query, (below, *values, min(left, _PAGE)))
@@ -194,16 +199,27 @@ def state_at(session: Session, seq: int, files: Files) -> list[FileEdit]:
     )
 
 
-def note_edits(session: Session, edit: FileEdit, limit: int = -1) -> NoteEdits:
-    place, rows = (edit.seq, edit.file, limit), session.index.rows
+def wording_edits(
+    session: Session, edit: FileEdit, limit: int = -1
+) -> list[tuple[int, str | None, str | None]]:
+    """Each note that the edit touched: its wording, and its text before and after."""
     earlier = "SELECT text FROM wordings WHERE id = w.previous"
-    born = f"SELECT text, ({earlier}) FROM wordings w WHERE born = ? AND file = ?"
-    died = "SELECT text FROM wordings WHERE died = ? AND file = ? AND removed LIMIT ?"
-    added = rows(f"{born} AND previous IS NULL LIMIT ?", place) if edit.added else []
-    edited = rows(f"{born} AND previous IS NOT NULL LIMIT ?", place) if edit.edited else []
-    removed = rows(died, place) if edit.removed else []
+    born = f"SELECT id, ({earlier}), text FROM wordings w WHERE born = ? AND file = ?"
+    queries = {
+        "SELECT id, text, NULL FROM wordings WHERE died = ? AND file = ? AND removed": edit.removed,
+        f"{born} AND previous IS NOT NULL": edit.edited,
+        f"{born} AND previous IS NULL": edit.added,
+    }
+    wanted = (f"{query} LIMIT ?" for query, number in queries.items() if number)
+    return [row for query in wanted for row in session.index.rows(query, (edit.seq, edit.file, limit))]
+
+
+def note_edits(session: Session, edit: FileEdit, limit: int = -1) -> NoteEdits:
+    found = [(was, now) for _, was, now in wording_edits(session, edit, limit)]
     return NoteEdits(
-        [row[0] for row in added], [row[0] for row in removed], [(was, now) for now, was in edited]
+        [now for was, now in found if now is not None and was is None],
+        [was for was, now in found if was is not None and now is None],
+        [(was, now) for was, now in found if was is not None and now is not None],
     )
 
 

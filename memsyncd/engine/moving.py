@@ -37,7 +37,7 @@ def stranded(session: Session) -> Iterator[Alert]:
             hint = (
                 f"memsync track {shlex.quote(new) if new else 'NEW-FOLDER'} --name {shlex.quote(scope.name)}"
             )
-            yield Alert("moved", scope.root, message, hint)
+            yield Alert("moved", scope.root, message, hint, subjects=(new, scope.name) if new else ())
 
 
 def _new_place(session: Session, scope: Scope, files: dict[str, str]) -> str | None:

@@ -49,7 +49,16 @@ def blame_text(session: Session, text: str, files: Files = Files()) -> list[Stor
         raise Refused(
             f'no file is called "{text}", and no note has ever contained it', "try: memsync search WORDS"
         )
-    notes = list(dict.fromkeys(wording.note for wording in found))[:_MOST_STORIES]
+    return of_notes(session, list(dict.fromkeys(wording.note for wording in found))[:_MOST_STORIES])
+
+
+def of_wording(session: Session, wording: int) -> Story:
+    if not (note := session.index.value("SELECT note FROM wordings WHERE id = ?", (wording,))):
+        raise Refused("that note is no longer in history", "search for it again")
+    return of_notes(session, [note])[0]
+
+
+def of_notes(session: Session, notes: list[int]) -> list[Story]:
     query = "SELECT id, file FROM wordings WHERE note = ? ORDER BY died IS NULL DESC, born DESC LIMIT 1"
     latest = [session.index.rows(query, (note,))[0] for note in notes]
     return _stories(

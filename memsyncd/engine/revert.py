@@ -43,6 +43,8 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
     if request.note is not None:
         wording, seq = _pick(session, request.note, files, undone)
         undone, files = [history.at_seq(session, seq)], Files((wording.file,))
+    if any(each.change.action == "move" for each in undone):
+        undone, files, wording = _whole_moves(session, undone, request.files), request.files, None
     edits = [
         (each, _from_whole(session, edit))
         for each in undone
@@ -86,6 +88,22 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
     except Conflicting as error:
         raise _refusal(session, error.conflicts) from None
     return Reverted(outcome, undone, max(0, since - len(undone)))
+
+
+def _whole_moves(session: Session, undone: list[Logged], files: Files) -> list[Logged]:
+    """A move between scopes is two changes, and undoing only its arrival would drop the note."""
+    query = """
+        SELECT gone.died, come.born FROM wordings come JOIN wordings gone ON gone.note = come.note
+        JOIN changes c ON c.seq = gone.died JOIN changes d ON d.seq = come.born
+        WHERE come.born BETWEEN ?1 - 1 AND ?1 + 1 AND ?1 IN (come.born, gone.died) AND gone.removed
+        AND abs(gone.died - come.born) <= 1 AND c.action = 'move' AND d.action = 'move'
+    """
+    moves = [each.seq for each in undone if each.change.action == "move"]
+    halves = {seq for each in moves for row in session.index.rows(query, (each,)) for seq in row}
+    if any(history.edits_of(session, seq, files) != history.edits_of(session, seq) for seq in halves):
+        message = "that note was moved between files, and undoing it in one alone would lose or double it"
+        raise Refused(message, "revert the whole change, with memsync revert and no --path")
+    return sorted({*undone, *(history.at_seq(session, seq) for seq in halves)}, reverse=True)
 
 
 class Conflicting(Exception):
@@ -192,6 +210,10 @@ def _selection(
     return Selection(frozenset(taken), frozenset(note.number for note, _ in pairs if note))
 
 
+class ChangedSince(Refused):
+    """`force` gets past it."""
+
+
 def _refusal(session: Session, conflicts: list[tuple[FileEdit, Conflict]]) -> Refused:
     edit, first = conflicts[0]
     query = "SELECT min(died) FROM wordings WHERE file = ? AND folded = ? AND died > ?"
@@ -212,7 +234,7 @@ def _refusal(session: Session, conflicts: list[tuple[FileEdit, Conflict]]) -> Re
     remedy = (
         "remove it as it stands now" if first.theirs is None else "put back the earlier wording all the same"
     )
-    return Refused(
+    return ChangedSince(
         f"{subject} later{where}. Nothing was changed.", f"to {remedy}, add --force.", tuple(details)
     )
 

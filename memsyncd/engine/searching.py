@@ -67,7 +67,8 @@ class _Query:
         bonus = "".join(f" + 0.2 * (instr(folded, ?{5 + n}) > 0)" for n in range(len(also)))
         return self._rows(
             "SELECT id, exact FROM (SELECT w.id, instr(folded, ?1) > 0 AS exact,"
-            f" {score} * (1{bonus}) AS score FROM words CROSS JOIN wordings w ON w.id = words.rowid{self.joins}"
+            f" {score} * (1{bonus}) AS score"
+            f" FROM words CROSS JOIN wordings w ON w.id = words.rowid{self.joins}"
             f" WHERE words MATCH ?2 AND {self.where} ORDER BY words.rowid DESC LIMIT ?4)"
             " ORDER BY score * (1 + exact), id DESC LIMIT ?3",
             (self.folded, joiner.join(words), limit, most, *(word[1:-1] for word in also)),

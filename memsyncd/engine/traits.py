@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memsyncd.agents.table import AGENTS, SINGLE, WORKSPACE, Agent, annex_layout
+from memsyncd.agents.table import AGENTS, CONTEXT, GLOBAL, SINGLE, WORKSPACE, Agent, annex_layout
 from memsyncd.agents.traits import Trait
 from memsyncd.disk.patterns import allow_list
 from memsyncd.engine.atlas import locate
@@ -40,3 +40,13 @@ def format_of(scopes: Mapping[str, Scope], key: str) -> "Format":
     from memsyncd.notes.formats import FORMATS
 
     return FORMATS[traits_of(scopes, key)[1].form]
+
+
+def agent_of(agents: tuple[Agent, ...], scopes: Mapping[str, Scope], key: str) -> str:
+    """The title of the agent that loads a file, or nothing for a file that any may."""
+    agent, found = traits_of(scopes, key)[0], locate(scopes, key)
+    if agent is _PLAIN[0] and found:
+        own = (each for each in agents if found[1].layout in (each.name, annex_layout(each)))
+        by_name = (each for each in agents if allow_list(each.workspace_files).allows(found[2]))
+        agent = next(own, None) or next(by_name, agent)
+    return agent.title or ("" if agent.name in ("any", "saved", GLOBAL, CONTEXT) else agent.name.capitalize())

@@ -3,14 +3,17 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from memsyncd.engine import history, limits
 from memsyncd.engine.history import FileEdit, Files, NoteEdits
+from memsyncd.engine.overview import Held
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of, traits_of
 from memsyncd.errors import Refused
-from memsyncd.notes.format import Malformed
+from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import Note, compare
 from memsyncd.store.layout import unescape
 
@@ -35,7 +38,12 @@ def between(session: Session, first: int, last: int, files: Files) -> list[FileD
 
 
 def notes_in(session: Session, key: str, content: bytes | None) -> list[Note]:
-    return format_of(session.atlas.scopes, key).notes(content) if content is not None else []
+    return _parsed(format_of(session.atlas.scopes, key), content) if content is not None else []
+
+
+@lru_cache(4)
+def _parsed(form: Format, content: bytes) -> list[Note]:
+    return form.notes(content)
 
 
 def fault(session: Session, key: str, content: bytes | None) -> str | None:
@@ -55,15 +63,16 @@ def note_edits(session: Session, key: str, before: bytes | None, after: bytes | 
     return NoteEdits(added, removed, [(old.text, new.text) for old, new in difference.edited])
 
 
-def listing(session: Session, seq: int, files: Files) -> list[tuple[FileEdit, int]]:
-    """Each file's version at that point, with its number of notes."""
+def listing(session: Session, seq: int, files: Files) -> list[Held]:
+    """Each file's version at that point."""
     later = (
         f"SELECT file, sum(added - removed) FROM edits WHERE seq > ? AND {files.sql('+file')} GROUP BY file"
     )
     gained = dict(session.index.rows(later, (seq,)))
     now = dict(session.index.rows("SELECT id, notes FROM files"))
     return [
-        (edit, now[edit.file] - gained.get(edit.file, 0)) for edit in history.state_at(session, seq, files)
+        Held(edit.key, edit.after, edit.size, now[edit.file] - gained.get(edit.file, 0))
+        for edit in history.state_at(session, seq, files)
     ]
 
 
@@ -100,3 +109,26 @@ def is_missing(session: Session, path: str) -> bool:
     with suppress(Refused):
         return bool(key_for(session, path))
     return False
+
+
+def neighbours(session: Session, files: Files, seq: int) -> tuple[int | None, int | None]:
+    """The changes to a file just before and just after that one."""
+    edits = f"FROM edits WHERE {files.sql('file')} AND seq"
+    query = f"SELECT (SELECT max(seq) {edits} < ?1), (SELECT min(seq) {edits} > ?1)"
+    earlier, later = session.index.rows(query, (seq,))[0]
+    return earlier, later
+
+
+def sizes(session: Session, files: Files, most: int) -> list[tuple[int, int, bool]]:
+    """A file's size over its versions, each with its change and whether it more than halved the file.
+
+    Where versions must share a place, the sharpest fall stands for them, so that no wipe is hidden.
+    """
+    rows = session.index.rows(f"SELECT seq, size FROM edits WHERE {files.sql('file')} ORDER BY seq")
+    falls = [0.0, *(1 - now / was if was else 0 for (_, was), (_, now) in pairwise(rows))]
+    step, found = -(-len(rows) // most) or 1, []
+    for start in range(0, len(rows), step):
+        worst = max(place := range(start, min(start + step, len(rows))), key=falls.__getitem__)
+        seq, size = rows[worst if falls[worst] > 0.5 else place[-1]]
+        found.append((seq, size, falls[worst] > 0.5))
+    return found

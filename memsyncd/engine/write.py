@@ -29,6 +29,12 @@ class Outcome(NamedTuple):
     files: tuple[Replacement, ...]
 
 
+class OverLimit(Refused):
+    def __init__(self, shown: str, usage: limits.Usage) -> None:
+        super().__init__(f"{shown} would be at {usage}", "shorten the text, or forget some notes first")
+        self.usage = usage
+
+
 class StillOpen(Refused):
     pass
 
@@ -185,4 +191,4 @@ def _check_fits(session: Session, file: Replacement) -> None:
         and usage.share > 1
         and usage.used > limits.measure(before, usage.limit.unit)
     ):
-        raise Refused(f"{shown} would be at {usage}", "shorten the text, or forget some notes first")
+        raise OverLimit(shown, usage)

@@ -12,6 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
+from memsyncd.engine.memory import contexts, layers
 from memsyncd.engine.memory.briefing import OFF
 from memsyncd.engine.memory.reach import Reach
 from memsyncd.engine.session import Session
@@ -51,6 +52,7 @@ class Tools:
     def __init__(self, session: Session, scope: Scope, audience: Audience, agent: str | None) -> None:
         self._session, self._audience, self._agent = session, audience, agent
         self._reach = Reach(session, scope, audience)
+        self._is_removed = False
         self._offered = {n: t for n, t in _TOOLS.items() if t.for_groups or audience is Audience.PRIVATE}
 
     async def listed(self, *_: object) -> types.ListToolsResult:
@@ -91,9 +93,13 @@ class Tools:
         tool = self._offered[name].model_validate(arguments)
         if session.refresh():
             self._reach = Reach(session, session.atlas.scopes[self._reach.scope.id], self._audience)
+            scope = self._reach.scope
+            self._is_removed = layers.is_context(scope) and not contexts.of_scope(session, scope)
             session.index.map_into_memory()
         if not session.config.memory.enabled:
             raise BadRequest(OFF, "the user can turn it on in memsync's settings")
+        if self._is_removed:
+            raise BadRequest("this conversation's memory has been removed", "start a new conversation")
         return tool.run(self._reach)
 
     def _explained(self, raised: Exception) -> str:

@@ -91,5 +91,5 @@ def untimed(text: str) -> str:
 
 def theme(text: str) -> str:
     """Equal for two notes that differ only in their time of day, punctuation or articles."""
-    words = _WORDS.findall(untimed(essence(text)))
+    words = _WORDS.findall(re.sub(r"^\d\d?:\d\d ", "", untimed(essence(text))))
     return " ".join(word for word in words if word not in ("a", "an", "the"))

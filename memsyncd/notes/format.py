@@ -67,6 +67,10 @@ class Format(ABC):
         text = _LABEL_PLACE.sub(lambda found: f"{found[1]}[{again.category}] ", note.text, count=1)
         return content if "\ufffd" in text else self.reword(content, note, text)
 
+    def closed(self, content: bytes) -> bytes:
+        """With an end appended to whatever was left open, so that a note can follow."""
+        return content
+
     def tidy(self, content: bytes) -> bytes:
         """What a person typed, as its agent needs it. Raises Malformed."""
         self.notes(content)

@@ -13,6 +13,7 @@ from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Merged, Policy
 
 _BULLET = re.compile(r"^ {0,3}(?:([-*+])|(\d{1,8})([.)]))[ \t]", re.MULTILINE)
+_OPENING = re.compile(rb" *(?:(`{3,}|~{3,})|<!--)")
 _BARE_BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])?\s*(?:\(\d{4}-\d\d-\d\d\))?\s*")
 
 
@@ -64,6 +65,18 @@ class Markdown(Format):
                 "the file ends inside a code block or comment that is never closed", "close it first"
             )
         return result
+
+    def closed(self, content: bytes) -> bytes:
+        document = self._parse(content)
+        opening = document.blocks and _OPENING.match(document.lines[document.blocks[-1].start])
+        if not opening or len(self._parse(content + b"\n\n- x").blocks) > len(document.blocks):
+            return content
+        return (
+            content
+            + document.newline * (content[-1:] not in b"\r\n")
+            + (opening[1] or b"-->")
+            + document.newline
+        )
 
     def _marker(self, last_item: str, in_list: bool) -> str:
         found = None if self._dated else _BULLET.search(last_item)

@@ -5,8 +5,12 @@ import textwrap
 from collections.abc import Iterator
 
 from memsyncd.errors import BadRequest
+from memsyncd.notes.document import BOM, newline_of
+from memsyncd.notes.sequence import match
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)")
+SIGN = re.compile(r"[ \t]*[-*+](?:[ \t]+|$)")
+"""A bullet that says nothing itself, as a number may."""
 _HEADING = re.compile(r"#{1,6} ")
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 
@@ -25,8 +29,8 @@ def one_line(text: str) -> str:
     return " ".join(clean(text).split())
 
 
-def unbulleted(text: str) -> str:
-    if not (bullet := BULLET.match(text)):
+def unbulleted(text: str, marker: re.Pattern[str] = SIGN) -> str:
+    if not (bullet := marker.match(text)):
         return text
     first, _, rest = text[bullet.end() :].partition("\n")
     return f"{first}\n{textwrap.dedent(rest)}".strip()
@@ -47,7 +51,27 @@ def pieces(text: str) -> Iterator[tuple[str, bool]]:
         else:
             while first and end < len(lines) and lines[end][:1] in " \t":
                 end += 1
-            bulleted = first if BULLET.match(first) else f"- {first}"
+            bulleted = first if SIGN.match(first) else f"- {first}"
             if note := unbulleted("\n".join([bulleted, *lines[start + 1 : end]])):
                 yield note, False
         start = end
+
+
+def for_typing(content: bytes) -> str:
+    """As a text box holds it: no BOM, and LF between lines."""
+    return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", "replace"))
+
+
+def retyped(content: bytes, text: str) -> bytes:
+    """The file after `text` was typed over `for_typing(content)`. Lines that stayed keep their very bytes."""
+    old = content.removeprefix(BOM).splitlines(keepends=True)
+    new, newline = re.split(r"\r\n?|\n", text), newline_of(content)
+    places = match(new, [line.rstrip(b"\r\n").decode(errors="replace") for line in old])
+    is_text, lines = content.decode(errors="replace").encode() == content, []
+    for line, place in zip(new, places, strict=True):
+        if place < 0 and "\ufffd" in line and not is_text:
+            raise BadRequest("that line holds bytes that are not UTF-8", "type over each \ufffd in it")
+        raw = old[place] if place >= 0 else line.encode(errors="replace")
+        lines.append(raw if raw.endswith((b"\r", b"\n")) else raw + newline)
+    lines[-1] = lines[-1].rstrip(b"\r\n")
+    return BOM * content.startswith(BOM) + b"".join(lines)

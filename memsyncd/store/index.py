@@ -36,7 +36,7 @@ CREATE TABLE edits (
     seq INTEGER, file INTEGER, before TEXT, after TEXT, size INTEGER,
     added INTEGER, removed INTEGER, edited INTEGER, fault TEXT, PRIMARY KEY (seq, file)
 ) WITHOUT ROWID;
-CREATE INDEX edits_by_file ON edits (file, seq);
+CREATE INDEX edits_by_file ON edits (file, seq, size);
 -- A note's text from the change that wrote it (born) to the one that reworded or removed it (died).
 -- `note` is shared by all wordings of one note, and `print` by all that say the same.
 CREATE TABLE wordings (

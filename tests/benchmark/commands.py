@@ -5,7 +5,7 @@ import time
 
 from machine import wait_until
 
-from benchmark import histories
+from benchmark import histories, views
 from benchmark.timing import CLICK, PYGIT2, compare, heading, row, run
 
 
@@ -57,6 +57,7 @@ def measure(machine, files, changes):
     compare(machine, "blame FILE", ["blame", "MEMORY.md"], CLICK)
     compare(machine, "search, a rare word", ["search", word], CLICK)
     compare(machine, "search, the commonest word", ["search", notes.words[0]], CLICK)
+    views.measure(machine, notes)
     fsck = ("git fsck", ["git", "--git-dir", machine.repository, "fsck", "--strict"])
     compare(machine, "doctor", ["doctor"], fsck, runs=1)
     latency(machine, notes)

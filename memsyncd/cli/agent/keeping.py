@@ -7,9 +7,10 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.outcome import report, report_remembered
-from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.cli.terminal import count, paint
 from memsyncd.engine.memory import layers, promotion
 from memsyncd.engine.memory import pages as engine
+from memsyncd.notes.inert import safe
 from memsyncd.notes.page import Page
 
 

@@ -6,10 +6,11 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.outcome import report
-from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.cli.terminal import count, paint
 from memsyncd.engine.memory import contexts as engine
 from memsyncd.engine.memory import profiles
 from memsyncd.engine.memory.importing import Import
+from memsyncd.notes.inert import safe
 
 _purpose_option = click.option("--purpose", metavar="TEXT", help="What it is for. Agents are told.")
 
@@ -124,14 +125,16 @@ def import_browso(folder: str | None, dry_run: bool, as_json: bool) -> None:
     if dry_run:
         dry = {"change": None, "files": (), **extra}
         return terminal.emit(dry) if as_json else terminal.say(said, "Dry run: nothing was changed.")
-    outcome, archived = found.run()
+    outcome, archived, skipped = found.run()
     remarks = [said] + [f"{count(len(archived), 'older note')} went to the archive."] * bool(archived)
+    remarks += [f"Left out {safe(page)}" for page in skipped]
+    extra |= {"skipped": len(skipped)}
     return report(
         session,
         outcome,
         as_json,
         "Imported",
-        nothing="All of it is here already.",
+        nothing="There is nothing new in it.",
         brief=True,
         remarks=remarks,
         extra=extra,

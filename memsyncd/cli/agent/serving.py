@@ -12,6 +12,7 @@ from memsyncd.agents.hosts import HOSTS
 from memsyncd.cli import options, terminal
 from memsyncd.engine.session import Session
 from memsyncd.model import Audience
+from memsyncd.notes.inert import safe
 from memsyncd.places import Places
 
 _HOOK_SECONDS = 4
@@ -45,7 +46,7 @@ def context(audience: str, place: str | None, query: str, budget: int | None, as
     reach = Reach(session, layers.scope_for(session, place, allow_global=True), Audience(audience))
     found = briefing.brief(reach, date.today(), budget or session.config.memory.budget, query)
     if not as_json:
-        return terminal.say(*map(terminal.safe, str(found).split("\n")))
+        return terminal.say(*map(safe, str(found).split("\n")))
     parts = [
         {"source": p.source, "path": p.path, "line": p.line, "text": p.text, "url": p.url or None}
         for p in found.parts

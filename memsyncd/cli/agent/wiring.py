@@ -7,11 +7,12 @@ import click
 
 from memsyncd.agents.hosts import HOSTS
 from memsyncd.cli import options, terminal
-from memsyncd.cli.terminal import count, paint, safe
+from memsyncd.cli.terminal import count, paint
 from memsyncd.engine import embedding
 from memsyncd.engine.memory import wiring
 from memsyncd.engine.session import Session
 from memsyncd.model import Audience
+from memsyncd.notes.inert import safe
 
 
 @click.command()

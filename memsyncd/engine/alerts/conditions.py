@@ -48,10 +48,10 @@ def malformed(session: Session) -> Iterator[Alert]:
     query = f"SELECT key, fault, {_LAST_CHANGE}, ({whole}) FROM files f WHERE fault IS NOT NULL"
     for key, fault, change, seq in by_file(session, query):
         quoted = shlex.quote(path := session.atlas.path_of(key))
-        hint = (
-            f"memsync restore {quoted} --at {short_id_at(session, seq)}" if seq else f"memsync edit {quoted}"
-        )
-        yield Alert("unreadable", path, f"has no notes that can be read: {fault}", hint, changes=(change,))
+        good = (short_id_at(session, seq),) if seq else ()
+        hint = f"memsync restore {quoted} --at {good[0]}" if good else f"memsync edit {quoted}"
+        message = f"has no notes that can be read: {fault}"
+        yield Alert("unreadable", path, message, hint, changes=(change,), subjects=good)
 
 
 def moved(session: Session) -> Iterator[Alert]:

@@ -80,7 +80,7 @@ def returns(session: Session) -> Iterator[Alert]:
         for text, removal in notes:
             message = f"has a note again that was removed in {short_id(session, removal)}: {named(text)}"
             hint = f"{revert} {note_option(text)}"
-            yield Alert("returned", path, message, hint, alert_id(change, key, text), (change,))
+            yield Alert("returned", path, message, hint, alert_id(change, key, text), (change,), (), (text,))
 
 
 def conflicts(session: Session) -> Iterator[Alert]:
@@ -96,4 +96,6 @@ def conflicts(session: Session) -> Iterator[Alert]:
             session.atlas.path_of(key),
             f"memsync revert {short_id(session, change)} {note_option(kept)}",
         )
-        yield Alert("conflict", path, message, hint, alert_id(change, key, kept), (change,))
+        yield Alert(
+            "conflict", path, message, hint, alert_id(change, key, kept), (change,), (), (kept, other)
+        )

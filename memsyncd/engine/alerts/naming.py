@@ -11,6 +11,15 @@ from memsyncd.notes.document import gist
 from memsyncd.store.layout import unescape
 
 _NAMED_NOTES = 3
+FIXES = {
+    "wipe": "bring them back",
+    "lost-update": "bring that back",
+    "returned": "remove it again",
+    "secret": "erase it for good",
+    "over-limit": "shorten it",
+    "moved": "it has moved",
+    "conflict": "take the other",
+}
 
 
 def alert_id(*parts: str) -> str:

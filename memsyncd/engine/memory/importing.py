@@ -2,23 +2,35 @@
 
 import os
 import re
+from typing import NamedTuple
 
 from memsyncd.agents.contexts import Context, folded
 from memsyncd.engine import limits
 from memsyncd.engine.editing import new_note
+from memsyncd.engine.lineage import print_of
 from memsyncd.engine.memory import contexts, layers, pages, profiles, remembering
+from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
+from memsyncd.engine.sync import lookups
 from memsyncd.engine.write import Draft, Outcome, write
 from memsyncd.errors import Refused
-from memsyncd.model import CATEGORIES
+from memsyncd.model import CATEGORIES, Scope
 from memsyncd.notes import browso
-from memsyncd.notes.format import Malformed
+from memsyncd.notes.format import Malformed, NewNote
 from memsyncd.notes.page import Page
 from memsyncd.notes.typed import clean, one_line
 
 
+class Imported(NamedTuple):
+    outcome: Outcome
+    archived: list[str]
+    """The notes that went straight to an archive."""
+    skipped: list[str]
+    """The pages that could not be saved, each with the reason."""
+
+
 class Import:
-    """Browso's profiles, memory and pages. A context of the same name is added to, so it can be repeated."""
+    """Browso's profiles, memory and pages. What a context holds or once held is not brought in again."""
 
     def __init__(self, session: Session, folder: str | None) -> None:
         self._session = session
@@ -30,6 +42,7 @@ class Import:
         self.notes, self.pages = map(self._records, ("memory-store.json", "knowledge-store.json"))
         if not (self.notes or self.pages or listed):
             raise Refused(f"{folder} holds no Browso store", "give the folder that has memory-store.json")
+        self._titled: list[Context] = []
         self.contexts: dict[str, Context] = {}
         for each in dict.fromkeys([*self._described, *(where for where, _ in self.notes + self.pages)]):
             self.contexts[each] = self._context(*self._described.get(each, ("Browso", each, "")))
@@ -47,36 +60,64 @@ class Import:
     def _context(self, *described: str) -> Context:
         profile, name, purpose = map(one_line, described)
         profile, name = (re.sub(r"[/\[\]]", "-", text)[:60].strip() or "Unnamed" for text in (profile, name))
-        known = [*contexts.listed(self._session).values(), *self.contexts.values()]
-        context = Context("", profile, name, purpose)
-        if same := next((each for each in known if folded(each.title) == folded(context.title)), None):
-            return same._replace(purpose=same.purpose or purpose)
-        return profiles.with_folder(context, {each.folder for each in known})
+        context, listed = Context("", profile, name, purpose), contexts.listed(self._session)
+        while any(folded(each.title) == folded(context.title) for each in self._titled):
+            context = context._replace(name=f"{context.name} 2")
+        context = profiles.with_folder(context, {each.folder for each in self._titled})
+        self._titled.append(context)
+        namesakes = (each for each in listed.values() if folded(each.title) == folded(context.title))
+        same = listed.get(context.folder) or next(namesakes, context)
+        return same._replace(purpose=same.purpose or purpose)
 
-    def run(self) -> tuple[Outcome, list[str]]:
-        """Also gives the notes that went straight to an archive."""
-        session, known, archived = self._session, contexts.listed(self._session).values(), list[str]()
+    def run(self) -> Imported:
+        session, known = self._session, contexts.listed(self._session).values()
         listed = profiles.save(
             session, [each for each in self.contexts.values() if each not in known], dry_run=False
         )
         scopes = {each: contexts.scope_of(session, context) for each, context in self.contexts.items()}
+        pasts = {each: self._past(scope) for each, scope in scopes.items()}
+        archived, skipped = list[str](), list[str]()
 
         def plan(draft: Draft) -> None:
             archived.clear()
+            skipped.clear()
             for each, scope in scopes.items():
                 key = f"{scope.id}/{layers.LONG_TERM}"
-                notes = [
-                    new_note(session, key, text)._replace(category=kind if kind in CATEGORIES else None)
-                    for where, record in self.notes
-                    for text, kind in [
-                        (clean(browso.field(record, "content")).strip(), record.get("category"))
-                    ]
-                    if where == each and text
-                ]
-                archived.extend(remembering.put(session, draft, key, notes).archived if notes else ())
+                notes = [self._note(key, record) for where, record in self.notes if where == each]
+                if notes := [note for note in notes if note.text and print_of(note.text) not in pasts[each]]:
+                    archived.extend(remembering.put(session, draft, key, notes).archived)
             for where, record in self.pages:
                 page = Page(*(browso.field(record, name) for name in Page._fields))
-                pages.put(draft, scopes[where], page._replace(text=page.text or page.title or page.url))
+                page = page._replace(
+                    url=page.url.strip().replace(" ", "%20"), text=page.text or page.title or page.url
+                )
+                try:
+                    if pages.key_of(scopes[where], page.url) not in pasts[where]:
+                        pages.put(draft, scopes[where], page)
+                except Refused as error:
+                    skipped.append(f"{page.url[:200] or page.title}: {error.message}")
 
         filled = write(session, plan, "import")
-        return Outcome(listed.changes + filled.changes, listed.files + filled.files), archived
+        return Imported(
+            Outcome(listed.changes + filled.changes, listed.files + filled.files), archived, skipped
+        )
+
+    def _note(self, key: str, record: browso.Record) -> NewNote:
+        note, kind = (
+            new_note(self._session, key, clean(browso.field(record, "content")).strip()),
+            record.get("category"),
+        )
+        return note._replace(category=kind if kind in CATEGORIES else None)
+
+    def _past(self, scope: Scope) -> set[int | str]:
+        """The prints of its notes and the keys of its pages. One that was cleared starts afresh."""
+        session, found = self._session, set[int | str]()
+        if recorded_files(session, scope):
+            found.update(f"{scope.id}/{path}" for path in lookups.recorded_paths(session, scope.id))
+            found.update(
+                *(
+                    lookups.prints_ever_in(session, f"{scope.id}/{name}")
+                    for name in (layers.LONG_TERM, layers.ARCHIVE)
+                )
+            )
+        return found

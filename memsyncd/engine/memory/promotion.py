@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsyncd.engine import picking
-from memsyncd.engine.editing import new_note
+from memsyncd.engine.editing import Picked, find, lifted
 from memsyncd.engine.history import Files
 from memsyncd.engine.memory import layers
 from memsyncd.engine.memory.remembering import Remembered, remember
 from memsyncd.engine.session import Session
+from memsyncd.engine.traits import format_of
 from memsyncd.model import Scope
 from memsyncd.notes.document import gist, theme, untimed
-from memsyncd.notes.typed import unbulleted
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape
 
@@ -54,6 +54,10 @@ def promote(
         found = sorted(picking.matching(session, text, files, "died IS NULL"), key=lambda each: each.key)
         latest = list({theme(each.text): each for each in found}.values())
         wording = picking.only_one(session, text, latest, "give more of its text")
-        note = new_note(session, key, untimed(unbulleted(wording.text.strip())))
-        notes.append(note._replace(category=category))
+        content = session.content(session.index.value("SELECT blob FROM files WHERE id = ?", (wording.file,)))
+        picked = Picked(wording.key, wording.folded, None)
+        note = lifted(
+            session, key, find(format_of(session.atlas.scopes, picked.key), content, picked), content
+        )
+        notes.append(note._replace(text=untimed(note.text), category=None if note.is_block else category))
     return remember(session, key, notes, "promote", dry_run=dry_run)

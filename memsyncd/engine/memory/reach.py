@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
+from memsyncd.agents.table import GLOBAL, SINGLE
 from memsyncd.disk.read import Missing, Present, Unreadable, read
 from memsyncd.disk.rules import link_rules
 from memsyncd.engine.history import Files
@@ -11,7 +12,7 @@ from memsyncd.engine.keys import key_for
 from memsyncd.engine.memory import layers
 from memsyncd.engine.session import Session
 from memsyncd.errors import BadRequest, Refused
-from memsyncd.model import Audience, Scope, scope_of
+from memsyncd.model import Audience, Scope, scope_of, within
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
@@ -40,8 +41,16 @@ class Reach:
                 found.setdefault(key, f"@global/{agent.name}/{name}".replace("/global/", "/"))
         return found
 
+    @cached_property
+    def _not_own(self) -> tuple[str, ...]:
+        """Workspaces within this one, whose files it may once have held, and the list of contexts."""
+        scope, others = self.scope, self.session.atlas.scopes.values()
+        inner = (each.root for each in others if each.mounts[0].layout != SINGLE and each.root != scope.root)
+        nested = (f"{scope.id}{root[len(scope.root) :]}/" for root in inner if within(root, scope.root))
+        return ("",) if scope.mounts[0].layout == GLOBAL else tuple(nested)
+
     def covers(self, key: str) -> bool:
-        own = scope_of(key) == self.scope.id and self.scope.mounts[0].layout != "global"
+        own = scope_of(key) == self.scope.id and not key.startswith(self._not_own)
         return own and layers.is_daily(key) if self.is_group else own or key in self.shared
 
     def name_of(self, key: str) -> str:

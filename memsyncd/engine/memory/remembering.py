@@ -1,6 +1,6 @@
 """Adds notes to long-term memory and to the day's notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from memsyncd.engine.editing import family, lifted, new_note, notes_of, standing
@@ -17,6 +17,7 @@ from memsyncd.notes.format import NewNote
 from memsyncd.notes.note import Note
 
 MOST_BYTES = 1 << 20
+_NO_HEADING = "Other notes"
 
 
 @dataclass
@@ -68,15 +69,17 @@ def remember(
 def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> Remembered:
     """A daily file is only ever appended to. In a context, the order of notes is that of their last use."""
     scope, form = session.atlas.scopes[scope_of(key)], format_of(session.atlas.scopes, key)
+    if layers.is_daily(key) and notes:
+        draft[key] = form.add(form.closed(draft[key] or b""), *notes)
+        return Remembered([gist(note.labelled) for note in notes])
     by_use = layers.is_context(scope) and key == f"{scope.id}/{layers.LONG_TERM}"
     known = {essence(said) for said in _sayings(standing(session, draft, key))}
     result, new = Remembered(), list[NewNote]()
     for note in notes:
         said = essence(note.text)
-        if said in known and not note.is_block:
+        if said in known:
             result.refreshed.append(gist(note.text))
-            if not layers.is_daily(key):
-                _refresh(session, draft, key, note, to_the_end=by_use)
+            _refresh(session, draft, key, note, to_the_end=by_use)
         else:
             known.add(said)
             new.append(note)
@@ -110,13 +113,32 @@ def _refresh(session: Session, draft: Draft, key: str, again: NewNote, *, to_the
     notes = form.notes(content) if to_the_end else []
     if not notes or note.depth != NOTE_DEPTH or (moved := family(notes, notes[note.number]))[-1] is notes[-1]:
         return
-    # Under another heading the note could mean something else, so its own goes along.
-    heading = notes[note.parent] if note.parent >= 0 and note.section != notes[-1].section else None
-    carried = [new_note(session, key, heading.text, is_block=True)] if heading else []
-    emptied = [heading] if heading and len(family(notes, heading)) == len(moved) + 1 else []
+    content_after = form.remove(content, _with_emptied_headings(notes, moved))
     draft[key] = form.add(
-        form.remove(content, emptied + moved), *carried, lifted(session, key, moved, content)
+        content_after, *_under_their_headings(session, key, content, [moved], content_after)
     )
+
+
+def _with_emptied_headings(notes: list[Note], gone: list[Note]) -> list[Note]:
+    numbers = {note.number for note in gone}
+    above = (notes[parent] for parent in {note.parent for note in gone} - numbers if parent >= 0)
+    return gone + [head for head in above if all(n.number in numbers for n in family(notes, head)[1:])]
+
+
+def _under_their_headings(
+    session: Session, key: str, source: bytes | None, families: list[list[Note]], target: bytes | None
+) -> Iterator[NewNote]:
+    """For the end of `target`. Under another heading a note could mean something else, even the opposite."""
+    form = format_of(session.atlas.scopes, key)
+    section = _section(form.notes((target or b"") + b"\n\n- x")[-1])
+    for notes in families:
+        if section != (section := _section(notes[0])):
+            yield new_note(session, key, f"# {section or _NO_HEADING}", is_block=True)
+        yield lifted(session, key, notes, source)
+
+
+def _section(note: Note) -> str:
+    return "" if note.section == _NO_HEADING else note.section
 
 
 def _archive(session: Session, draft: Draft, scope: Scope, arrived: set[str]) -> list[str]:
@@ -127,13 +149,24 @@ def _archive(session: Session, draft: Draft, scope: Scope, arrived: set[str]) ->
     counted = [note for note in notes if note.depth == NOTE_DEPTH and note.kind is not Kind.TABLE_HEAD]
     leaving = [family(notes, note) for note in counted[: -session.config.memory.notes]]
     arrived = arrived - {essence(each[0].text) for each in leaving}
-    if back := [n for n in kept if essence(n.text) in arrived and len(family(kept, n)) == 1]:
+    back = [n for n in kept if essence(n.text) in arrived and not _section(n) and len(family(kept, n)) == 1]
+    if back:
         draft[archive] = form.remove(draft[archive] or b"", back)
-    there = {essence(text) for text in _sayings([note for note in kept if not note.is_frame])}
-    moved = [lifted(session, archive, each, draft[key]) for each in leaving]
-    if new := [note for note in moved if essence(note.text) not in there]:
-        draft[archive] = form.add(draft[archive] or b"", *new)
+    there = {
+        (_section(note), essence(text))
+        for text, note in _sayings([n for n in kept if not n.is_frame]).items()
+    }
+    said = ["\n".join(note.text for note in each) for each in leaving]
+    new = [
+        each
+        for each, text in zip(leaving, said, strict=True)
+        if (_section(each[0]), essence(text)) not in there
+    ]
+    if new:
+        placed = _under_their_headings(session, archive, draft[key], new, draft[archive])
+        draft[archive] = form.add(draft[archive] or b"", *placed)
     if leaving:
-        draft[key] = form.remove(draft[key] or b"", [note for each in leaving for note in each])
+        gone = _with_emptied_headings(notes, [note for each in leaving for note in each])
+        draft[key] = form.remove(draft[key] or b"", gone)
         draft.replace_last(key)
-    return [gist(note.text) for note in moved]
+    return list(map(gist, said))

@@ -4,7 +4,9 @@ import os
 import re
 import shlex
 import sys
+import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,6 +24,8 @@ from memsyncd.model import Audience
 _NAME = "memsync"
 _COMMAND = (sys.executable, "-P", "-m", "memsyncd", "agent")
 _OUR_HOOK = re.compile(r"memsyncd? agent hook ")
+_OUR_TABLE = re.compile(r"(?:\r?\n)?^\[mcp_servers\.memsync[.\]].*\n?((?:(?![ \t]*\[).*\n?)*)", re.MULTILINE)
+_TOML_REMARK = re.compile(r"^[ \t]*(?:#.*\n?|\r?\n)", re.MULTILINE)
 _HOOK_SECONDS = 10
 
 
@@ -98,28 +102,41 @@ def _edited(file: str, settings: list[Setting], undo: bool, text: str) -> str:
             text = edit(text, setting, undo)
     except (ValueError, TypeError, AttributeError, KeyError, RecursionError) as error:
         # The parser's own words could quote the file, which holds credentials.
-        line = getattr(error, "lineno", None) or getattr(error, "line", None)
-        message = f"{file} is not valid{f' at line {line}' if line else ''}. Nothing was changed."
+        line = re.search(r"\bline \d+", str(error))
+        message = f"{file} is not valid{f' at {line[0]}' if line else ''}. Nothing was changed."
         raise Refused(message, "correct that file, and try again") from error
     return text
 
 
 def _in_toml(text: str, setting: Setting, undo: bool) -> str:
-    document: Any = tomlkit.parse(text)
-    old = document.get(setting.table, {}).get(_NAME)
-    if undo and old is not None:
-        del document[setting.table][_NAME]
-        if not document[setting.table]:
-            del document[setting.table]
-        return re.sub(r"(\r?\n)\s*\Z", r"\1", tomlkit.dumps(document))
-    if undo:
+    """As text, since an editing library moves a table's neighbours and drops their comments."""
+    file, table, name, value = setting
+    before = tomllib.loads(text)
+    old = before.setdefault(table, {}).get(name)
+    new = None if undo else (old or {}) | value
+    if new == old:
         return text
-    if old is None:
-        document.setdefault(setting.table, tomlkit.table(is_super_table=True))[_NAME] = setting.value
-    else:
-        old.update({name: value for name, value in setting.value.items() if old.get(name) != value})
-    edited = tomlkit.dumps(document)
-    return re.sub(r"\r?\n", "\r\n", edited) if "\r\n" in text else edited
+    edited = _OUR_TABLE.sub(_remarks_in, text)
+    if new:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        added = "\n" * bool(edited) + tomlkit.dumps({table: {name: new}})
+        edited += added.replace("\n", newline)
+    before[table] = {
+        each: server for each, server in (before[table] | {name: new}).items() if server is not None
+    }
+    with suppress(tomllib.TOMLDecodeError):
+        if {table: {}} | tomllib.loads(edited) == before:
+            return edited
+    message = f"{file} lists its servers in a form that memsync cannot edit safely. Nothing was changed."
+    raise Refused(message, f"give each server a [{table}.NAME] table of its own")
+
+
+def _remarks_in(table: re.Match[str]) -> str:
+    """What stays of our table: comments and blank lines, and the line break before it if more follows."""
+    rest = "".join(_TOML_REMARK.findall(table[1]))
+    above = table.string[: table.start()]
+    ends_line = above and not above.endswith("\n") and (rest or table.string[table.end() :])
+    return (table[0][: table[0].index("[")] if ends_line else "") + rest
 
 
 def _in_json(text: str, setting: Setting, undo: bool) -> str:
@@ -156,7 +173,4 @@ def _added(text: str, table: str, name: str, value: Any) -> str:
 def _removed(text: str, path: jsonc.Path) -> str:
     """Along with the tables and lists that it leaves empty."""
     text = jsonc.remove(text, path)
-    holder = jsonc.loads(text)
-    for name in path[:-1]:
-        holder = holder[name]
-    return _removed(text, path[:-1]) if not holder and len(path) > 1 else text
+    return _removed(text, path[:-1]) if len(path) > 1 and jsonc.is_blank(text, path[:-1]) else text

@@ -1,0 +1,41 @@
+"""ui."""
+
+import signal
+import sys
+import threading
+import webbrowser
+from contextlib import nullcontext
+
+import click
+
+from memsyncd.cli import options, terminal
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def ui(port: int, no_browser: bool) -> None:
+    """Open the memory page, where you can read, correct and go back. It runs until Ctrl-C.
+
+    \b
+    Example:
+      memsync ui
+    """
+    from memsyncd.engine import history
+    from memsyncd.web.server import Server
+
+    session = options.open_session()
+    session.catch_up()
+    history.latest_seq(session)  # Any indexing happens here, where its progress shows.
+    session.reopen()
+    server = Server(session.places, port)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(0))
+    terminal.say(server.address)
+    terminal.remark(
+        "Whoever has that address on this machine can read and change your memory. Ctrl-C ends it."
+    )
+    with nullcontext("") if no_browser else server.doorway() as doorway:
+        if doorway:
+            threading.Thread(target=webbrowser.open, args=(doorway,), daemon=True).start()
+        server.run()

@@ -1,0 +1,109 @@
+"""Edits that take a while: of a whole file or one note, merged with what was written meanwhile."""
+
+import os
+from datetime import datetime
+from typing import NamedTuple
+
+from memsyncd.disk import durable
+from memsyncd.engine import history
+from memsyncd.engine.editing import check_is_text, find, pick, target
+from memsyncd.engine.session import Session
+from memsyncd.engine.traits import format_of
+from memsyncd.engine.write import Draft, Outcome, write
+from memsyncd.errors import MemsyncError, Refused, explain
+from memsyncd.notes.note import Note
+from memsyncd.notes.policy import Conflict, Policy
+from memsyncd.notes.typed import clean, retyped
+
+
+class Editing(NamedTuple):
+    """A file or a note that is out for editing, in a draft file of its own."""
+
+    key: str
+    base: bytes | None
+    note: Note | None
+    draft: str
+    shown: bytes
+
+
+def begin_edit(session: Session, path: str, note_text: str | None, line: int | None) -> Editing:
+    picked = None if note_text is None else pick(session, note_text, history.files_at(session, path), line)
+    key = picked.key if picked else target(session, path)
+    with Draft(session) as draft:
+        draft.check_writable(key)
+        base = draft[key]
+    note = find(format_of(session.atlas.scopes, key), base, picked)[0] if picked else None
+    check_is_text([note] if note else [], base)
+    shown = f"{note.text}\n".encode() if note else base or b""
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{os.path.basename(key)[-100:]}"
+    durable.save(draft_path := session.places.file(f"drafts/{name}"), shown)
+    return Editing(key, base, note, draft_path, shown)
+
+
+def finish_edit(session: Session, editing: Editing, *, dry_run: bool) -> Outcome:
+    """The draft is kept unless its text is in the file, or it has none of its own."""
+    edited = durable.load(editing.draft)
+    if edited in (None, editing.shown):
+        durable.remove(editing.draft)
+        return Outcome((), ())
+    try:
+        outcome = save(
+            session, editing.key, editing.base, _whole(session, editing, edited or b""), dry_run=dry_run
+        )
+    except (MemsyncError, OSError) as raised:
+        error = explain(raised)
+        raise Refused(
+            error.message, f"{error.hint}. Your draft is kept at {editing.draft}", error.details
+        ) from raised
+    durable.remove(editing.draft)
+    return outcome
+
+
+def _whole(session: Session, editing: Editing, edited: bytes) -> bytes:
+    if not editing.note:
+        return format_of(session.atlas.scopes, editing.key).tidy(edited)
+    text = edited.decode("utf-8-sig", "surrogateescape")
+    return with_note(session, editing.key, editing.base or b"", editing.note, text)
+
+
+def with_note(session: Session, key: str, base: bytes, note: Note, text: str) -> bytes:
+    form, text = format_of(session.atlas.scopes, key), clean(text)
+    if "\ufffd" in text:
+        check_is_text([note], base)
+    return form.reword(base, note, text) if text.strip() else form.remove(base, [note])
+
+
+def with_text(session: Session, key: str, base: bytes | None, text: str) -> bytes:
+    """For a whole file that comes back from a text box."""
+    edited = retyped(base or b"", text)
+    return edited if edited == base else format_of(session.atlas.scopes, key).tidy(edited)
+
+
+class Collided(Refused):
+    def __init__(self, conflicts: tuple[Conflict, ...]) -> None:
+        sides = [(each.theirs or "(removed)", each.ours or "(removed)") for each in conflicts[:5]]
+        details = tuple(line for yours, now in sides for line in (f"yours {yours}", f"now   {now}"))
+        message = "the same lines were changed while you were editing. Nothing was written."
+        super().__init__(message, "edit the file again", details)
+        self.conflicts = conflicts
+
+
+def save(
+    session: Session,
+    key: str,
+    base: bytes | None,
+    edited: bytes,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Outcome:
+    """Writes an edit that began from `base`, merged with what was written meanwhile."""
+
+    def plan(draft: Draft) -> None:
+        form = format_of(session.atlas.scopes, key)
+        merged = form.merge(base or b"", draft[key] or b"", edited, Policy(force=force))
+        if merged.conflicts and not force:
+            raise Collided(merged.conflicts)
+        draft[key] = merged.content
+
+    return write(session, plan, "edit", dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""The memory page: parse, call the engine, render."""

@@ -1,0 +1,171 @@
+"""One file: its notes as they are or were, and editing them."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from flask import Blueprint, abort, render_template, request
+from werkzeug import Response
+
+from memsyncd.engine import editing, history, limits, moments, overview, saving, versions
+from memsyncd.engine.memory import remembering
+from memsyncd.engine.overview import Held
+from memsyncd.engine.traits import agent_of, traits_of
+from memsyncd.engine.write import Outcome, OverLimit
+from memsyncd.errors import MemsyncError, explain
+from memsyncd.model import scope_of
+from memsyncd.notes.note import Note
+from memsyncd.notes.typed import for_typing
+from memsyncd.web import picker
+from memsyncd.web.paging import page_of
+from memsyncd.web.site import site
+
+views = Blueprint("files", __name__)
+_PAGE = 200
+
+
+class Version(NamedTuple):
+    key: str
+    seq: int
+    """The change that wrote it, or 0."""
+    content: bytes | None
+
+    def notes(self) -> list[Note]:
+        return versions.notes_in(site().session, self.key, self.content)
+
+    def note(self, number: int) -> Note:
+        notes = self.notes()
+        return notes[number] if 0 <= number < len(notes) else abort(404)
+
+
+def _version(key: str, seq: int | None = None) -> Version:
+    session = site().session
+    edits = history.state_at(session, history.latest_seq(session) if seq is None else seq, site().file(key))
+    return Version(key, edits[0].seq, session.content(edits[0].after)) if edits else Version(key, 0, None)
+
+
+def _number(name: str) -> int | None:
+    number = request.values.get(name, type=int)
+    return number if number is None or 0 <= number < 1 << 60 else abort(404)
+
+
+def about(key: str) -> dict[str, Any]:
+    """What heads each of a file's views."""
+    session = site().session
+    held = next(iter(overview.held(session, site().file(key))), Held(key))
+    standing, fixed = overview.standing(session, held), traits_of(session.atlas.scopes, key)[1].history_only
+    return {
+        "key": key,
+        "held": held,
+        "standing": standing,
+        "agent": agent_of(session.config.agents, session.atlas.scopes, key),
+        "choice": picker.choice_of(session, scope_of(key)),
+        "fixed": fixed,
+        "can_edit": standing.state in ("present", "empty", "missing") and not fixed,
+    }
+
+
+def _notes_view(shown: Version, **more: Any) -> str:
+    session, key, files = site().session, shown.key, site().file(shown.key)
+    earlier, later = versions.neighbours(session, files, shown.seq)
+    fault = versions.fault(session, key, shown.content)
+    notes = [] if fault else shown.notes()
+    line = _number("line")
+    showing = next((n.number for n in notes if n.last_line >= line), None) if line else _number("note")
+    wordings = history.note_lines(session, files.ids[0]) if files.ids and not later else {}
+    return render_template(
+        "file.html",
+        **about(key),
+        shown=shown,
+        change=shown.seq and history.at_seq(session, shown.seq).change,
+        earlier=earlier,
+        later=later,
+        fault=fault,
+        page=page_of(notes, _PAGE, showing),
+        showing=showing,
+        wordings=dict(zip((note.number for note in notes if not note.is_frame), wordings, strict=False)),
+        unloaded=set(() if fault else limits.unloaded(session.atlas, key, shown.content or b"")),
+        **more,
+    )
+
+
+@views.get("/file/<int:file>")
+def file(file: int) -> str:
+    key, seq = site().key_of(file), _number("at")
+    if when := request.args.get("when"):
+        seq = history.seq_at(
+            site().session, moments.parse_time(when, datetime.now().astimezone(), end_of_day=True)
+        )
+    return _notes_view(_version(key, seq), is_past=seq is not None)
+
+
+@views.get("/file/<int:file>/<any(edit, delete):mode>")
+def editor(file: int, mode: str) -> str:
+    shown, number = _version(site().key_of(file), _number("base")), _number("note")
+    if number is not None:
+        return _notes_view(shown, mode=mode, draft=shown.note(number).text)
+    return render_template(
+        "editor.html", **about(shown.key), shown=shown, draft=for_typing(shown.content or b"")
+    )
+
+
+def _write(key: str, *, dry_run: bool) -> Outcome:
+    session, text, number = site().session, request.form.get("text", ""), _number("note")
+    if request.form.get("mode") == "add":
+        notes = remembering.notes_in(session, key, text, None, distill=False)
+        return remembering.remember(session, key, notes, dry_run=dry_run).outcome
+    base = _version(key, _number("base") or 0)
+    if number is None:
+        edited = saving.with_text(session, key, base.content, text)
+    else:
+        edited = saving.with_note(session, key, base.content or b"", base.note(number), text)
+    return saving.save(session, key, base.content, edited, force="force" in request.form, dry_run=dry_run)
+
+
+@views.post("/file/<int:file>/check")
+def check(file: int) -> dict[str, Any]:
+    """How the file would stand after this draft. Only a hard limit turns Save off."""
+    session, key, blocked = site().session, site().key_of(file), False
+    try:
+        changed = _write(key, dry_run=True).files
+        after = changed[0].after if changed else limits.current(session.atlas.path_of(key))
+        usage = limits.usage(session.atlas, key, after or b"")
+    except OverLimit as error:
+        usage, blocked = error.usage, True
+    except MemsyncError:
+        usage = None
+    said = f"{usage}{'. That is over the limit, so it cannot be saved.' * blocked}" if usage else ""
+    return {"blocked": blocked, "share": usage and usage.share, "said": said}
+
+
+@views.post("/file/<int:file>/save")
+def save(file: int) -> Response | tuple[str, int]:
+    key, number = site().key_of(file), _number("note")
+    try:
+        outcome = _write(key, dry_run=False)
+    except (MemsyncError, OSError) as raised:
+        site().session.refresh()
+        page = render_template(
+            "editor.html",
+            **about(key),
+            shown=_version(key, _number("base") or 0),
+            draft=request.form.get("text", ""),
+            error=explain(raised),
+            conflicts=getattr(raised, "conflicts", ()),
+            now=for_typing(_version(key).content or b""),
+        )
+        return page, 409
+    if request.form.get("mode") == "add":
+        number = max(len(_version(key).notes()) - 1, 0)
+    anchor = None if number is None else f"note-{number}"
+    return site().wrote(outcome, "Saved", ".file", file=file, note=number, _anchor=anchor)
+
+
+@views.post("/file/<int:file>/delete")
+def delete(file: int) -> Response:
+    key, number = site().key_of(file), _number("note") or 0
+    note = _version(key, _number("base") or 0).note(number)
+    picked = editing.Picked(key, note.key.casefold(), note.line)
+    outcome = editing.forget(site().session, picked, dry_run=False)
+    return site().wrote(
+        outcome, "Deleted", ".file", file=file, note=number, _anchor=f"note-{max(number - 1, 0)}"
+    )

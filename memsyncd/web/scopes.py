@@ -1,0 +1,69 @@
+"""A scope's files and saved pages."""
+
+from flask import Blueprint, render_template, request
+from werkzeug import Response
+
+from memsyncd.engine import history, overview
+from memsyncd.engine.history import Filter
+from memsyncd.engine.memory import layers, pages
+from memsyncd.engine.overview import Held
+from memsyncd.engine.traits import agent_of
+from memsyncd.web import picker
+from memsyncd.web.paging import page_of
+from memsyncd.web.past import timeline
+from memsyncd.web.site import site
+
+views = Blueprint("scopes", __name__)
+
+
+def _choice(scope: int | None) -> str:
+    return picker.GLOBAL if scope is None else site().key_of(scope, is_file=False)
+
+
+@views.get("/")
+@views.get("/scope/<int:scope>")
+def scope(scope: int | None = None) -> str:
+    session, choice = site().session, _choice(scope)
+    chosen = picker.scopes_of(session, choice)
+    files = history.files_under(session, [each.id for each in chosen])
+    held = {key: Held(key) for each in chosen for key in overview.unrecorded(session, each)}
+    held |= {file.key: file for file in overview.held(session, files)}
+    saved = {key for key in held if "/pages/" in key and layers.is_page(session, key)}
+    troubled = {key for path in overview.troubles(session) for _, _, key in session.atlas.keys_at(path)}
+    dated = sorted((file for file in held.values() if layers.is_daily(file.key)), reverse=True)
+    listed = sorted(file for file in held.values() if file.key not in saved and not layers.is_daily(file.key))
+    listed += dated
+    listed.sort(key=lambda f: (not f.blob and f.key not in troubled, not f.key.endswith("/MEMORY.md")))
+    page = page_of(listed, 40)
+    rows = [
+        (
+            file,
+            overview.standing(session, file),
+            agent_of(session.config.agents, session.atlas.scopes, file.key),
+        )
+        for file in page.items
+    ]
+    return render_template(
+        "scope.html",
+        choice=choice,
+        scope=chosen[0] if choice and chosen else None,
+        page=page._replace(items=rows),
+        saved=sum(bool(held[key].blob) for key in saved),
+        changes=timeline(Filter(files), 6, 3),
+    )
+
+
+@views.get("/scope/<int:scope>/pages")
+def saved_pages(scope: int) -> str:
+    session, choice = site().session, _choice(scope)
+    keys = [key for each in picker.scopes_of(session, choice) for key in pages.keys_in(session, each)]
+    page = page_of(keys, 20)
+    page = page._replace(items=[(key, pages.read(session, key)) for key in page.items])
+    return render_template("pages.html", choice=choice, page=page, asked=request.args.get("delete", type=int))
+
+
+@views.post("/file/<int:file>/delete-page")
+def delete_page(file: int) -> Response:
+    session, key = site().session, site().key_of(file)
+    outcome = pages.delete(session, [key] * layers.is_page(session, key))
+    return site().wrote(outcome, "Deleted", ".saved_pages", scope=site().id_of(key.partition("/")[0]))
