@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -99,6 +100,13 @@ class Machine:
     def alerts(self, kind=None):
         return [alert for alert in self.json("status")["alerts"] if kind in (None, alert["kind"])]
 
+    def assert_whole(self):
+        """The next command, with no repair, finds a sound store and leaves no file behind."""
+        checks = self.json("doctor")["checks"]
+        assert [check for check in checks if not check["ok"] and check["check"] != "daemon"] == []
+        self.git("fsck", "--strict")
+        assert list(self.home.rglob(".memsync-*")) == []
+
     def recorded(self):
         """The files that history holds now, relative to the home folder."""
         files = [file for scope in self.json("show")["scopes"] for file in scope["files"]]
@@ -139,6 +147,14 @@ class Machine:
             assert "Traceback" not in self.daemon_log()
             assert "bug in memsync" not in self.daemon_log()
         return daemon and daemon.returncode
+
+    def processes(self):
+        """The ids of those that run in this home, such as a git that has outlived its parent."""
+        found = []
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                found += [path.parent.name] * (f"HOME={self.home}".encode() in path.read_bytes().split(b"\0"))
+        return found
 
     def daemon_log(self):
         return (self.home / "daemon.log").read_text()

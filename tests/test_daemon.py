@@ -3,10 +3,11 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import time
 
 import pytest
-from machine import python_with, wait_until, write
+from machine import MEMSYNC, python_with, wait_until, write
 
 NO_LEASES = python_with("import memsyncd.disk.read as read; read.LEASES = False")
 NO_TIMER = "import memsyncd.daemon.loop as loop; loop._RESCAN_SECONDS = (900, 900)"
@@ -257,3 +258,27 @@ def test_no_version_is_skipped_while_the_projects_git_is_at_work(watched):
     lock.unlink()
     watched.wait_for("- 2\n")
     assert watched.versions() == ["- a\n", "- 0\n", "- 1\n", "- 2\n"]
+
+
+UNMOUNT = """
+set -e
+mount -t tmpfs none disk && mount --bind disk work && echo "- a" > work/MEMORY.md
+"$@" daemon 2>daemon.log & trap "kill $!" EXIT
+until "$@" status >/dev/null; do sleep 0.05; done
+umount -l work
+until "$@" show --json | grep -q "folder gone"; do sleep 0.05; done
+"$@" scan >/dev/null 2>&1
+mount --bind disk work && echo "- b" >> work/MEMORY.md
+until "$@" log | grep -q "+ b"; do sleep 0.05; done
+"""
+
+
+def test_unmounting_a_workspace_deletes_nothing(machine):
+    private = ["unshare", "--mount", "--map-root-user"]
+    if subprocess.run([*private, "mount", "-t", "tmpfs", "none", machine.work]).returncode:
+        pytest.skip("this user cannot mount in a namespace of its own")
+    (machine.home / "disk").mkdir()
+    subprocess.run(
+        [*private, "sh", "-c", UNMOUNT, "sh", *MEMSYNC], cwd=machine.home, env=machine.env, check=True
+    )
+    assert machine.versions() == ["- a\n", "- a\n- b\n"]

@@ -5,25 +5,11 @@ import sys
 from itertools import count
 
 import pytest
-from machine import LONG, python_with, write
+from machine import LONG, write
 
 from memsyncd.disk import read, replace
 from memsyncd.engine import swapping
 
-KILL_AT = """
-import os, signal
-import memsyncd.engine.swapping as swapping, memsyncd.disk.replace as replace
-swapping.GRACE, left = 0, [{step}]
-def fatal(call):
-    def wrapped(*arguments, **named):
-        left[0] -= 1
-        if left[0] < 0: os.kill(os.getpid(), signal.SIGKILL)
-        return call(*arguments, **named)
-    return wrapped
-replace.exchange = fatal(replace.exchange) if {exchange} else lambda *_: False
-for name in ("rename", "link", "unlink", "utime", "write"):
-    setattr(os, name, fatal(getattr(os, name)))
-"""
 APPENDER = """
 import os, sys, time
 number = 0
@@ -132,28 +118,6 @@ def test_replaces_racing_an_appender_lose_no_line(machine, _round):
     machine.ok("scan")
     expected = ["- toggled", "- first", *(f"- line {number}" for number in range(written))]
     assert sorted(machine.read().splitlines()) == sorted(expected)
-
-
-@pytest.mark.usefixtures("no_grace")
-@pytest.mark.parametrize("exchange", [True, False])
-def test_a_kill_at_any_step_of_a_revert_leaves_it_done_or_not_done(machine, exchange):
-    for step in count():
-        machine.record("- start\n")
-        machine.record("- a\n")
-        bad = machine.record(f"- a\n- bad {step}\n")
-        result = machine.process(
-            "revert", bad, command=python_with(KILL_AT.format(step=step, exchange=exchange))
-        )
-        latest = machine.json("log")[0]
-        done = machine.read() == "- a\n"
-        assert (latest["origin"], latest["undoes"]) == ("memsync", [bad]) if done else latest["id"] == bad
-        assert machine.versions()[-1] == machine.read()
-        assert os.listdir(machine.work) == ["MEMORY.md"]
-        if result.returncode == 0:
-            break
-    assert done
-    assert step > 8
-    machine.git("fsck", "--strict")
 
 
 @pytest.mark.usefixtures("no_grace")

@@ -52,6 +52,55 @@ def test_the_server_checks_a_hard_limit_itself(machine):
     assert "é" * 16_400 in response.text
 
 
+def fields(text):
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', text))
+
+
+@pytest.fixture
+def opened(machine, no_grace):
+    """The page, and the address of a file that holds the same note twice."""
+    machine.record("# A\n- same  \n  more\n# B\n- same  \n  more\n- the zebra\n")
+    with served(machine) as page:
+        scope = re.search(r'href="([^"]*)"\s*>work<', page.request(page.root).text)[1]
+        yield page, re.search(r'href="([^"]*)">MEMORY.md', page.request(scope).text)[1]
+
+
+def test_a_delete_takes_the_copy_that_was_shown_and_only_once(machine, opened):
+    page, file = opened
+    machine.record("# New\n- one\n- two\n" + machine.read())
+    for _ in range(2):
+        assert page.request(f"{file}/delete", {"base": 1, "note": 3}).status == 303
+        assert machine.read() == "# New\n- one\n- two\n# A\n- same  \n  more\n# B\n- the zebra\n"
+
+
+def test_the_lines_of_a_note_that_were_not_retyped_keep_their_bytes(machine, opened):
+    page, file = opened
+    assert page.request(f"{file}/save", {"base": 1, "note": 1, "text": " "}).status == 409
+    page.request(f"{file}/save", {"base": 1, "note": 1, "text": "- same\r\n  less"})
+    assert machine.read().startswith("# A\n- same  \n  less\n# B")
+
+
+def test_an_open_draft_cannot_bring_back_what_a_purge_erased(machine, opened):
+    page, file = opened
+    form = fields(page.request(f"{file}/edit").text) | {"text": machine.read() + "- mine\n"}
+    machine.ok("purge", "the zebra", "--yes")
+    assert "- mine" in page.request(f"{file}/save", form).text
+    assert "zebra" not in machine.read()
+
+
+def test_only_what_was_shown_is_overruled_or_restored(machine, opened):
+    page, file = opened
+    first = machine.read()
+    draft = {"base": 1, "text": first.replace("the zebra", "the zebra is mine")}
+    machine.record(first.replace("the zebra", "the zebra is theirs"))
+    conflict = fields(page.request(f"{file}/save", draft).text)
+    preview = fields(page.request(f"{file}/restore/1").text)
+    machine.record(unseen := first.replace("the zebra", "the zebra is ours"))
+    assert page.request(f"{file}/save", draft | conflict).status == 409
+    assert "Look again" in page.request(f"{file}/restore/1", preview).text
+    assert machine.read() == unseen
+
+
 def test_every_link_leads_to_a_page_whatever_the_files_hold(watched):
     odd = {
         "work/MEMORY.md": b"\xef\xbb\xbf# T\r\n- caf\xe9 \x1b[2J\r\n\r\n| a |\r\n|---|\r\n| b |\r\n",

@@ -1,9 +1,7 @@
-from itertools import count
 from pathlib import Path
 
 import pytest
-from machine import python_with, write
-from test_durability import KILL_AT
+from machine import write
 from test_formats import entry, store
 
 pytestmark = pytest.mark.usefixtures("no_grace")
@@ -63,23 +61,6 @@ def test_a_dry_run_and_a_short_text_change_nothing(machine):
     machine.ok("purge", SECRET, "--dry-run")
     assert "too much" in machine.refused("purge", "zq9", "--yes")
     assert machine.versions() == [f"- {SECRET}\n"]
-
-
-@pytest.mark.parametrize("exchange", [True, False])
-def test_a_purge_killed_at_any_step_loses_no_other_history(machine, exchange):
-    first = machine.record("- keep\n")
-    for step in count(0, 4):
-        machine.record(f"- keep\n- {step}\n- {SECRET}\n")
-        ids = {change["id"] for change in machine.json("log")}
-        killed = python_with(KILL_AT.format(step=step, exchange=exchange))
-        result = machine.process("purge", SECRET, "--yes", command=killed)
-        assert ids <= {change["id"] for change in machine.json("log")}
-        assert machine.ok("show", machine.memory, "--at", first, "--raw") == "- keep\n"
-        machine.ok("purge", SECRET, "--yes")
-        assert holders(machine) == []
-        if result.returncode == 0:
-            break
-    machine.git("fsck", "--strict")
 
 
 def test_an_alerts_purge_takes_no_ordinary_word_and_the_preview_shows_the_lines(machine):

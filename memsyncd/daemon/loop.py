@@ -22,7 +22,7 @@ from memsyncd.engine.settling import WATCHING
 from memsyncd.errors import MemsyncError
 from memsyncd.model import Origin
 from memsyncd.places import Places
-from memsyncd.store import git
+from memsyncd.store import git, upkeep
 from memsyncd.store.presence import BEAT_SECONDS, Presence, Pulse
 
 _NEVER = float("inf")
@@ -58,6 +58,8 @@ class Daemon:
         # A commit gives up the interpreter at each system call, and must not wait 5 ms to get it back.
         sys.setswitchinterval(0.0002)
         scan.load_stamps(self._recorder)
+        with suppress(OSError):
+            upkeep.sweep(self._session.places.repository)
         self._work()
         self._publish()
         self._pulse = self._pulse._replace(ready=True)

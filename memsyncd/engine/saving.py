@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from memsyncd.disk import durable
 from memsyncd.engine import history
-from memsyncd.engine.editing import check_is_text, find, pick, target
+from memsyncd.engine.editing import check_is_text, family, find, pick, target
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, Outcome, write
 from memsyncd.errors import MemsyncError, Refused, explain
+from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Conflict, Policy
 from memsyncd.notes.typed import clean, retyped
@@ -70,13 +71,18 @@ def with_note(session: Session, key: str, base: bytes, note: Note, text: str) ->
     form, text = format_of(session.atlas.scopes, key), clean(text)
     if "\ufffd" in text:
         check_is_text([note], base)
-    return form.reword(base, note, text) if text.strip() else form.remove(base, [note])
+    return (
+        form.reword(base, note, text) if text.strip() else form.remove(base, family(form.notes(base), note))
+    )
 
 
 def with_text(session: Session, key: str, base: bytes | None, text: str) -> bytes:
     """For a whole file that comes back from a text box."""
     edited = retyped(base or b"", text)
-    return edited if edited == base else format_of(session.atlas.scopes, key).tidy(edited)
+    try:
+        return edited if edited == base else format_of(session.atlas.scopes, key).tidy(edited)
+    except Malformed as error:
+        raise Refused(f"the draft cannot be saved: {error.message}", "correct the draft") from error
 
 
 class Collided(Refused):
@@ -94,16 +100,20 @@ def save(
     base: bytes | None,
     edited: bytes,
     *,
-    force: bool = False,
+    overruling: bytes | None = None,
+    action: str = "edit",
     dry_run: bool = False,
 ) -> Outcome:
-    """Writes an edit that began from `base`, merged with what was written meanwhile."""
+    """Writes an edit that began from `base`, merged with what was written meanwhile.
+
+    It wins conflicts only while the file still is `overruling`, the version that the user has seen.
+    """
 
     def plan(draft: Draft) -> None:
-        form = format_of(session.atlas.scopes, key)
+        form, force = format_of(session.atlas.scopes, key), overruling == (draft[key] or b"")
         merged = form.merge(base or b"", draft[key] or b"", edited, Policy(force=force))
         if merged.conflicts and not force:
             raise Collided(merged.conflicts)
         draft[key] = merged.content
 
-    return write(session, plan, "edit", dry_run=dry_run)
+    return write(session, plan, action, dry_run=dry_run)

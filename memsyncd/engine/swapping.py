@@ -51,14 +51,14 @@ def swap(
         for key, real, *contents in files
     ]
     intent = Intent(intents.new_path(_folder(session)), journal.tip, tuple(entries), tuple(steps), round)
-    intent.save(durable_now=False)  # So that staged files are cleaned up, however far we get.
+    intent.save()  # So that staged files are cleaned up, however far we get.
     try:
         for number, file in enumerate(files):
             if file.after is not None:
                 steps[number] = steps[number]._replace(swap=steps[number].swap.stage(file.after))
         journal.objects.sync(*_folders(steps))
         intent = intent._replace(steps=tuple(steps))
-        intent.save(durable_now=True)
+        intent.save()
         for step in steps:
             step.swap.perform()
         os.utime(intent.path)
@@ -152,6 +152,7 @@ def _merge_displaced(session: "Session", journal: Journal, intent: Intent, step:
             if not isinstance(live, Present | Missing):
                 return False
             now = live.content if isinstance(live, Present) else None
+            intent._replace(merging=True).save()
             _bring_in(session, journal, intent, step, displaced.content, now)
     step.swap.clean()
     return True
@@ -165,7 +166,7 @@ def _bring_in(
     from memsyncd.notes.policy import Policy
 
     source = journal.objects.read(step.source) if step.source else b""
-    if intent.round and now is not None and displaced.startswith(source):
+    if intent.round and not intent.merging and now is not None and displaced.startswith(source):
         # Against a writer that never pauses, each replace would race again. An append races with nothing.
         tail = displaced[len(source) :]
         glued = now[-1:] not in b"\r\n" and tail[:1] not in b"\r\n"
@@ -174,7 +175,7 @@ def _bring_in(
             record_as_found(session, journal, {step.key: appended.content})
         return
     try:
-        policy = Policy(force=True, theirs_first=True, keep_repeats=True)
+        policy = Policy(force=True, theirs_first=True, keep_repeats=not intent.merging)
         merged = format_of(journal.scopes, step.key).merge(source, now or b"", displaced, policy).content
     except Malformed:
         merged = displaced

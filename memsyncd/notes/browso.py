@@ -26,7 +26,7 @@ class Store:
         try:
             self.data: Any = json.loads(content.decode("utf-8-sig"))
             self.lists = self._find_lists()
-            if not all(
+            if not all(isinstance(records, list) for records in self.lists.values()) or not all(
                 isinstance(record["id"], str) for records in self.lists.values() for record in records
             ):
                 raise ValueError

@@ -11,6 +11,7 @@ from memsyncd.notes.lines import Lines, Placed, Versions
 from memsyncd.notes.merge import Merge
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Merged, Policy
+from memsyncd.notes.typed import over_lines
 
 _BULLET = re.compile(r"^ {0,3}(?:([-*+])|(\d{1,8})([.)]))[ \t]", re.MULTILINE)
 _OPENING = re.compile(rb" *(?:(`{3,}|~{3,})|<!--)")
@@ -87,7 +88,8 @@ class Markdown(Format):
     def reword(self, content: bytes, note: Note, text: str) -> bytes:
         document = self._parse(content)
         last = document.lines[note.last_line - 1]
-        new = text.encode().replace(b"\n", document.newline) + last[len(last.rstrip(b"\r\n")) :]
+        old = document.lines[note.line - 1 : note.last_line]
+        new = over_lines(old, text, document.newline, None) + last[len(last.rstrip(b"\r\n")) :]
         return b"".join(
             [document.bom, *document.lines[: note.line - 1], new, *document.lines[note.last_line :]]
         )

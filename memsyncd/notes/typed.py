@@ -63,15 +63,19 @@ def for_typing(content: bytes) -> str:
 
 
 def retyped(content: bytes, text: str) -> bytes:
-    """The file after `text` was typed over `for_typing(content)`. Lines that stayed keep their very bytes."""
+    """The file after `text` was typed over `for_typing(content)`."""
     old = content.removeprefix(BOM).splitlines(keepends=True)
-    new, newline = re.split(r"\r\n?|\n", text), newline_of(content)
-    places = match(new, [line.rstrip(b"\r\n").decode(errors="replace") for line in old])
-    is_text, lines = content.decode(errors="replace").encode() == content, []
+    return BOM * content.startswith(BOM) + over_lines(old, text, newline_of(content), b"\r\n")
+
+
+def over_lines(old: list[bytes], text: str, newline: bytes, unseen: bytes | None) -> bytes:
+    """Lines that stayed keep their very bytes. `unseen` is what the typist did not see at their ends."""
+    new, whole, lines = re.split(r"\r\n?|\n", text), b"".join(old), []
+    places = match(new, [line.rstrip(unseen).decode(errors="replace") for line in old])
+    is_text = whole.decode(errors="replace").encode() == whole
     for line, place in zip(new, places, strict=True):
         if place < 0 and "\ufffd" in line and not is_text:
             raise BadRequest("that line holds bytes that are not UTF-8", "type over each \ufffd in it")
         raw = old[place] if place >= 0 else line.encode(errors="replace")
         lines.append(raw if raw.endswith((b"\r", b"\n")) else raw + newline)
-    lines[-1] = lines[-1].rstrip(b"\r\n")
-    return BOM * content.startswith(BOM) + b"".join(lines)
+    return b"".join([*lines[:-1], lines[-1].rstrip(b"\r\n")])

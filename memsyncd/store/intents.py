@@ -28,10 +28,12 @@ class Intent(NamedTuple):
     steps: tuple[Step, ...]
     round: int = 0
     """How many races with another writer came before this write."""
+    merging: bool = False
+    """A displaced file may have been merged in already, by a process that crashed before deleting it."""
 
-    def save(self, *, durable_now: bool) -> None:
+    def save(self) -> None:
         content = json.dumps(self[1:], default=datetime.isoformat)
-        durable.save(self.path, content.encode(), durable=durable_now)
+        durable.save(self.path, content.encode())
 
     def age(self) -> float:
         return abs(time.time() - os.stat(self.path).st_mtime)
@@ -58,13 +60,14 @@ def pending(folder: str) -> list[Intent]:
     return found
 
 
-def _intent(path: str, parent: str, entries: Any, steps: Any, round: int) -> Intent:
+def _intent(path: str, parent: str, entries: Any, steps: Any, round: int, merging: bool) -> Intent:
     return Intent(
         path,
         parent,
         tuple(Entry(_change(Change(*change)), edits) for change, edits in entries),
         tuple(Step(key, Swap(*swap), source, result) for key, swap, source, result in steps),
         round,
+        merging,
     )
 
 

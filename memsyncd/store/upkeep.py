@@ -1,12 +1,15 @@
 """Packs and checks the repository."""
 
 import os
+import zlib
 from contextlib import suppress
 from glob import escape, glob
 
 from memsyncd.disk import durable
+from memsyncd.disk.read import stamp_of
 from memsyncd.errors import MemsyncError
 from memsyncd.store import git
+from memsyncd.store.layout import MAIN
 from memsyncd.store.lock import locked
 
 _MOST_LOOSE = 1000
@@ -21,6 +24,28 @@ def needs_packing(repository: str) -> bool:
         with suppress(FileNotFoundError):
             sampled += len(os.listdir(f"{repository}/objects/{folder}"))
     return sampled * 256 / len(_SAMPLE) > _MOST_LOOSE
+
+
+def sweep(repository: str, branch: str = MAIN) -> bool:
+    """Removes what a power cut left of objects that were on their way. Says whether there was any.
+
+    Those that the branch names were synced before it moved, so only newer ones need to be read.
+    """
+    moved, torn = (stamp_of(f"{repository}/{branch}") or (0, 0, 0))[2], []
+    for path in glob(f"{escape(repository)}/objects/??/" + "?" * 38):
+        stamp = stamp_of(path)
+        if stamp and (not stamp[1] or (stamp[2] >= moved and _is_torn(path))):
+            torn.append(path)
+            durable.remove(path)
+    return bool(torn)
+
+
+def _is_torn(path: str) -> bool:
+    try:
+        zlib.decompress(durable.load(path) or b"")
+    except zlib.error:
+        return True
+    return False
 
 
 def pack(repository: str) -> None:
@@ -48,5 +73,6 @@ def make_object_folders(repository: str) -> None:
 
 def faults(repository: str) -> list[str]:
     """What git's own full check objects to."""
+    sweep(repository)
     result = git.run(repository, "fsck", "--strict", "--no-dangling", "--no-progress")
     return (result.stderr + result.stdout).splitlines() or ["git fsck failed"] if result.returncode else []

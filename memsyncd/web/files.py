@@ -1,17 +1,18 @@
 """One file: its notes as they are or were, and editing them."""
 
 from datetime import datetime
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from flask import Blueprint, abort, render_template, request
 from werkzeug import Response
 
-from memsyncd.engine import editing, history, limits, moments, overview, saving, versions
+from memsyncd.engine import history, limits, moments, overview, saving, versions
 from memsyncd.engine.memory import remembering
 from memsyncd.engine.overview import Held
 from memsyncd.engine.traits import agent_of, traits_of
 from memsyncd.engine.write import Outcome, OverLimit
-from memsyncd.errors import MemsyncError, explain
+from memsyncd.errors import MemsyncError, Refused, explain
 from memsyncd.model import scope_of
 from memsyncd.notes.note import Note
 from memsyncd.notes.typed import for_typing
@@ -28,6 +29,10 @@ class Version(NamedTuple):
     seq: int
     """The change that wrote it, or 0."""
     content: bytes | None
+
+    @property
+    def sum(self) -> str:
+        return sha256(self.content or b"").hexdigest()[:16]
 
     def notes(self) -> list[Note]:
         return versions.notes_in(site().session, self.key, self.content)
@@ -46,6 +51,15 @@ def _version(key: str, seq: int | None = None) -> Version:
 def _number(name: str) -> int | None:
     number = request.values.get(name, type=int)
     return number if number is None or 0 <= number < 1 << 60 else abort(404)
+
+
+def _base(key: str) -> Version:
+    """After a purge, the text that it took out would look like part of the user's edit."""
+    base = _version(key, _number("base") or 0)
+    if request.values.get("sum", base.sum) != base.sum:
+        message = "a purge has rewritten the version that this began from. Nothing was written."
+        raise Refused(message, "copy what you changed, and begin again")
+    return base
 
 
 def about(key: str) -> dict[str, Any]:
@@ -113,12 +127,15 @@ def _write(key: str, *, dry_run: bool) -> Outcome:
     if request.form.get("mode") == "add":
         notes = remembering.notes_in(session, key, text, None, distill=False)
         return remembering.remember(session, key, notes, dry_run=dry_run).outcome
-    base = _version(key, _number("base") or 0)
+    base, seen = _base(key), _number("overruling")
     if number is None:
         edited = saving.with_text(session, key, base.content, text)
-    else:
+    elif text.strip():
         edited = saving.with_note(session, key, base.content or b"", base.note(number), text)
-    return saving.save(session, key, base.content, edited, force="force" in request.form, dry_run=dry_run)
+    else:
+        raise Refused("that would leave the note empty", "to remove it, cancel and choose Delete")
+    overruling = None if seen is None else _version(key, seen).content or b""
+    return saving.save(session, key, base.content, edited, overruling=overruling, dry_run=dry_run)
 
 
 @views.post("/file/<int:file>/check")
@@ -151,7 +168,8 @@ def save(file: int) -> Response | tuple[str, int]:
             draft=request.form.get("text", ""),
             error=explain(raised),
             conflicts=getattr(raised, "conflicts", ()),
-            now=for_typing(_version(key).content or b""),
+            now=(now := _version(key)),
+            now_text=for_typing(now.content or b""),
         )
         return page, 409
     if request.form.get("mode") == "add":
@@ -163,9 +181,9 @@ def save(file: int) -> Response | tuple[str, int]:
 @views.post("/file/<int:file>/delete")
 def delete(file: int) -> Response:
     key, number = site().key_of(file), _number("note") or 0
-    note = _version(key, _number("base") or 0).note(number)
-    picked = editing.Picked(key, note.key.casefold(), note.line)
-    outcome = editing.forget(site().session, picked, dry_run=False)
+    session, base = site().session, _base(key)
+    without = saving.with_note(session, key, base.content or b"", base.note(number), "")
+    outcome = saving.save(session, key, base.content, without, action="forget")
     return site().wrote(
         outcome, "Deleted", ".file", file=file, note=number, _anchor=f"note-{max(number - 1, 0)}"
     )

@@ -1,11 +1,14 @@
 """Revert and restore. A GET shows what would happen, and a POST to the same address does it."""
 
 from collections.abc import Callable
+from hashlib import sha256
 
 from flask import Blueprint, abort, render_template, request
 from werkzeug import Response
 
 from memsyncd.engine import recall, revert, versions
+from memsyncd.engine.history import NoteEdits
+from memsyncd.engine.swapping import Replacement
 from memsyncd.engine.write import Outcome
 from memsyncd.web.site import site
 
@@ -17,19 +20,35 @@ Answer = str | Response
 
 def confirmed(title: str, done: str, write: Callable[[bool, bool], Outcome]) -> Answer:
     """`write` takes whether to force, and whether it is a dry run."""
-    session, force, refusal = site().session, "force" in request.form, None
+    refusal = None
     try:
-        outcome = write(force, request.method != "POST")
+        outcome = write(False, True)
     except revert.ChangedSince as error:
         outcome, refusal = write(True, True), error
-    if request.method == "POST" and not refusal:
+    shown = [(file, _edits(file)) for file in outcome.files]
+    effect = sha256(
+        ascii([bool(refusal), *((file.key, edits) for file, edits in shown)]).encode()
+    ).hexdigest()
+    # An Undo button has no preview, and goes ahead unless it would need force.
+    if request.method == "POST" and request.form.get("previewed", None if refusal else effect) == effect:
+        outcome = write(bool(refusal), False)
         if len(outcome.files) == 1:
             return site().wrote(outcome, done, "files.file", file=site().id_of(outcome.files[0].key))
         return site().wrote(outcome, done, "past.changes")
-    shown = [(f, versions.note_edits(session, f.key, f.before, f.after)) for f in outcome.files[:_MOST_FILES]]
     return render_template(
-        "preview.html", title=title, files=shown, total=len(outcome.files), refusal=refusal
+        "preview.html",
+        title=title,
+        files=shown[:_MOST_FILES],
+        total=len(shown),
+        refusal=refusal,
+        effect=effect,
     )
+
+
+def _edits(file: Replacement) -> NoteEdits:
+    session = site().session
+    sides = (None if versions.fault(session, file.key, side) else side for side in (file.before, file.after))
+    return versions.note_edits(session, file.key, *sides)
 
 
 @views.route("/revert", methods=["GET", "POST"])

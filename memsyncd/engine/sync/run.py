@@ -20,6 +20,8 @@ from memsyncd.engine.sync.outgoing import Push
 from memsyncd.engine.sync.state import Left, Link, Standing
 from memsyncd.errors import Damaged, MemsyncError, Refused, explain
 from memsyncd.model import scope_of
+from memsyncd.store import upkeep
+from memsyncd.store.layout import SHARED
 from memsyncd.store.lock import locked
 from memsyncd.store.mirror import Mirror
 from memsyncd.store.remote import TRANSFER_SECONDS, SyncFailed
@@ -70,7 +72,9 @@ def sync(session: Session, *, send: bool = True) -> Report:
         with open_mirror(session, url) as mirror:
             try:
                 report = _rounds(session, mirror, send)
-            except Damaged:
+            except (Damaged, SyncFailed) as error:
+                if isinstance(error, SyncFailed) and not upkeep.sweep(mirror.path, SHARED):
+                    raise
                 shutil.rmtree(mirror.path)
                 report = _rounds(session, Mirror(mirror.path, url), send)
     except (MemsyncError, OSError) as raised:

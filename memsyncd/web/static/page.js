@@ -14,12 +14,20 @@ async function update() {
   for (const part of all("[data-live]")) {
     const replacement = fresh.getElementById(part.id);
     if (!replacement || replacement.isEqualNode(part)) continue;
-    const focus = part.contains(document.activeElement) && document.activeElement.closest("[id]").id;
+    const focused = part.contains(document.activeElement) && document.activeElement.closest("[id]");
     part.replaceWith(replacement);
-    if (focus) document.getElementById(focus)?.focus({ preventScroll: true });
+    if (focused) twin(focused)?.focus({ preventScroll: true });
     if (part.id === "head") all(".draft:not(.add) .meanwhile").forEach((line) => (line.hidden = false));
   }
   document.body.dataset.version = version;
+}
+
+// A note's id is its place in the file, which an agent may just have shifted.
+function twin(old) {
+  const same = document.getElementById(old.id);
+  const text = (note) => note && one(".text", note)?.textContent;
+  if (!old.matches(".note") || text(same) === text(old)) return same;
+  return all(".note").find((note) => text(note) === text(old));
 }
 
 async function answer(address, options) {
