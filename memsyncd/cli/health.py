@@ -16,7 +16,6 @@ from memsyncd.engine.status import Status
 from memsyncd.engine.status import status as read_status
 from memsyncd.engine.sync.state import Standing
 from memsyncd.notes.inert import safe
-from memsyncd.store import presence
 from memsyncd.store.presence import Pulse
 
 _LISTED = 10
@@ -140,10 +139,11 @@ def doctor(repair: bool, dry_run: bool, as_json: bool) -> None:
         )
         message = f"kept {count(done.commits, 'commit')}; {lost}. The old repository is at {done.old_copy}"
         findings.append(engine.Finding("repair", message))
-    findings += engine.examine(session)
-    trouble = _not_recording(presence.pulse(session.places))
+    findings += engine.try_remote(session)
+    findings += engine.examine(session, report := read_status(session))
+    trouble = _not_recording(report.daemon)
     findings.insert(0, engine.Finding("daemon", *(trouble or ("running",))))
-    if (report := read_status(session)).sync:
+    if report.sync:
         tested_by = "the service" if report.recording else "this shell"
         hint = next((alert.hint for alert in report.alerts if alert.kind == "sync-failing"), None)
         findings.append(

@@ -111,13 +111,14 @@ def scan(dry_run: bool, as_json: bool) -> None:
             *(f"Would record {safe(path)}" for path in paths), "Dry run: nothing was changed."
         )
     changes = engine.scan(session)[::-1]
+    # A scope that is first seen may hold thousands of files, which need not be indexed before answering.
+    raised = gather(session).open if any(as_json or change.action != "first" for change in changes) else []
     if as_json:
-        raised = gather(session).open if changes else []
         terminal.emit_list(
             _json(session, history.find(session, change.id), Files(), raised) for change in changes
         )
     elif changes:
-        terminal.say(*(line for change in changes for line in _scanned(session, change)))
+        terminal.say(*(line for change in changes for line in _scanned(session, change, raised)))
     else:
         terminal.say(f"No changes in {count(session.atlas.files, 'file')}.")
     for alert in session.atlas.troubles:
@@ -126,13 +127,12 @@ def scan(dry_run: bool, as_json: bool) -> None:
     return None
 
 
-def _scanned(session: Session, change: Change) -> Iterable[str]:
+def _scanned(session: Session, change: Change, raised: list[Alert]) -> Iterable[str]:
     if change.action == "first":
-        # It may hold thousands of files, which there is no need to index before answering.
         return [
             f"{paint(change.short_id, 'yellow')}  {safe(session.atlas.name_of(change.scope))}  first seen"
         ]
-    return _lines(session, [history.find(session, change.id)], Files(), False, gather(session).open)
+    return _lines(session, [history.find(session, change.id)], Files(), False, raised)
 
 
 def _json(session: Session, each: Logged, files: Files, raised: list[Alert]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The entry points."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
@@ -71,6 +73,9 @@ def memsync() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Looking for cycles among freshly loaded modules, and again at exit, would only slow a command down.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     memsync(arguments, prog_name="memsync")
 
 

@@ -12,7 +12,7 @@ from memsyncd.engine import swapping
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.scan import scan
 from memsyncd.engine.session import Session
-from memsyncd.engine.status import status
+from memsyncd.engine.status import Status
 from memsyncd.engine.sync import run
 from memsyncd.errors import Damaged, MemsyncError
 from memsyncd.store import index, presence, rewrite, upkeep
@@ -37,11 +37,8 @@ class Repair(NamedTuple):
     old_copy: str
 
 
-def examine(session: Session) -> Iterator[Finding]:
+def examine(session: Session, report: Status) -> Iterator[Finding]:
     places = session.places
-    if session.atlas.remote:
-        yield from _try_remote(session)
-    report = status(session)
     for alert in report.alerts:
         yield Finding(alert.kind, f"{places.shorten(alert.path)}: {alert.message}", alert.hint)
     yield Finding("files", f"{report.files} recorded in {report.scopes} scopes")
@@ -61,9 +58,9 @@ def examine(session: Session) -> Iterator[Finding]:
     )
 
 
-def _try_remote(session: Session) -> Iterator[Finding]:
+def try_remote(session: Session) -> Iterator[Finding]:
     """The daemon tries it all the time in its own environment, and its failures are among the alerts."""
-    if not presence.pulse(session.places):
+    if session.atlas.remote and not presence.pulse(session.places):
         try:
             run.has_news(session)
         except MemsyncError as error:

@@ -11,7 +11,7 @@ from memsyncd.engine.traits import format_of
 from memsyncd.errors import Refused
 from memsyncd.notes.format import Malformed, without
 
-_SHORTEST = 4
+SHORTEST = 4
 _BETWEEN_WORDS = rb"(?:\s|\\[nrt]|(?<=[\n >])>|\xc2\xa0)+"
 """Also a line break in a quotation, and white space as JSON writes it."""
 
@@ -31,8 +31,8 @@ def exact_pattern(text: bytes, *, whole_word: bool) -> re.Pattern[bytes]:
 
 
 def _checked(text: bytes) -> bytes:
-    if len(text.strip()) < _SHORTEST:
-        message = f"a text of under {_SHORTEST} characters would be erased from too much else"
+    if len(text.strip()) < SHORTEST:
+        message = f"a text of under {SHORTEST} characters would be erased from too much else"
         raise Refused(message, "give more of it")
     return text.strip()
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from memsyncd.engine.session import Session
 
 _BATCH = 2000
+_MOST_NOTES_HELD = 150_000
 _WAIT_SECONDS = 3600
 _DAILY = re.compile(r"/(\d{4}-\d\d-\d\d)[^/]*$")
 
@@ -87,7 +88,10 @@ class Indexer:
         self._scopes: Mapping[str, Scope] = {}
         self._lineage, self._detector = Lineage(connection), Detector(connection)
         self._read = lru_cache(4)(objects.read)
-        self._notes = lru_cache(32)(self._read_notes)
+        self._formats: dict[str, Format] = {}
+        self._latest: dict[int, tuple[str | None, list[Note]]] = {}
+        """By file, the most recently changed last: its last version, parsed."""
+        self._notes_held = 0
         self._touched: dict[int, tuple[int, Edit]] = {}
 
     def commits_after(self, known: str | None, tip: str | None) -> list[str] | None:
@@ -155,8 +159,20 @@ class Indexer:
             self._lineage.connect(revision, recent)
         self._detector.examine(seq, change, listed, recent)
 
-    def _read_notes(self, form: Format, blob: str | None) -> list[Note]:
+    def _notes(self, form: Format, blob: str | None) -> list[Note]:
         return form.notes(self._read(blob)) if blob else []
+
+    def _advance(
+        self, file: int, form: Format, was: str | None, blob: str | None
+    ) -> tuple[list[Note], list[Note]]:
+        """The notes of the last version that could be read, and of the new one."""
+        new = self._notes(form, blob)
+        held, old = self._latest.pop(file, (None, []))
+        self._latest[file] = blob, new
+        self._notes_held += len(new) - len(old)
+        while self._notes_held > _MOST_NOTES_HELD and len(self._latest) > 1:
+            self._notes_held -= len(self._latest.pop(next(iter(self._latest)))[1])
+        return old if held == was else self._notes(form, was), new
 
     def _add_edit(self, seq: int, edit: Edit) -> Revision:
         key, daily = layout.escape(edit.key), _DAILY.search(edit.key)
@@ -165,7 +181,8 @@ class Indexer:
         size, revision, fault = 0, Revision(file, 0, [], []), None
         try:
             size = len(self._read(edit.after)) if edit.after else 0
-            revision = self._revise(seq, file, format_of(self._scopes, edit.key), edit.after)
+            form = self._formats.get(key) or self._formats.setdefault(key, format_of(self._scopes, edit.key))
+            revision = self._revise(seq, file, form, edit.after)
         except (Malformed, Damaged) as error:
             fault = error.message
             self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
@@ -180,7 +197,7 @@ class Indexer:
 
     def _revise(self, seq: int, file: int, form: Format, blob: str | None) -> Revision:
         row = self._db.execute("SELECT blob, wordings FROM contents WHERE file = ?", (file,)).fetchone()
-        old, new = self._notes(form, row and row[0]), self._notes(form, blob)
+        old, new = self._advance(file, form, row and row[0], blob)
         revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new)
         lines = array("i", [note.line for note in new]), array("i", [note.last_line for note in new])
         self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", (file, blob, ids, *lines))

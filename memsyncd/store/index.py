@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any
 
 from memsyncd.disk import durable
@@ -115,6 +114,8 @@ def meta(connection: sqlite3.Connection, name: str) -> Any:
 
 def copy_in_memory(path: str) -> sqlite3.Connection:
     """For a full disk, on which even reading a WAL database fails. It may be behind, or empty."""
+    from pathlib import Path
+
     memory = sqlite3.connect(":memory:", isolation_level=None)
     with (
         suppress(sqlite3.Error),

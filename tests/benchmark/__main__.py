@@ -6,11 +6,14 @@ from pathlib import Path
 
 from machine import Machine
 
-from benchmark import commands, finding, serving, syncing
+from benchmark import commands, finding, footprint, growth, serving, syncing
 
 PARTS = {
     "small": lambda machine: commands.measure(machine, files=20, changes=200),
     "large": lambda machine: commands.measure(machine, files=5000, changes=100_000),
+    "daemon": footprint.daemon,
+    "first-scan": footprint.first_scan,
+    "growth": growth.measure,
     "agents": serving.measure,
     "recall": finding.measure,
     "sync": syncing.live,

@@ -37,7 +37,9 @@ def gather(session: Session) -> Alerts:
     except MemsyncError as error:
         kind = "damaged" if isinstance(error, Damaged) else "index"
         found.append(Alert(kind, session.places.repository, error.message, error.hint))
-    found = [alert._replace(id=alert.id or alert_id(alert.kind, alert.path)) for alert in found]
+    found = [
+        alert._replace(id=alert.id or alert_id(alert.kind, alert.path)) for alert in dict.fromkeys(found)
+    ]
     accepted, ids = acceptance.accepted(session.places), {alert.id for alert in found}
     if past := [each for each, kind in accepted.items() if kind in _RECURRING and each not in ids]:
         with suppress(OSError):

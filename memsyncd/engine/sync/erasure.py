@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from memsyncd.engine.alerts.naming import alert_id
-from memsyncd.engine.erasing import eraser, exact_pattern
+from memsyncd.engine.erasing import SHORTEST, eraser, exact_pattern
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import state
 from memsyncd.errors import Damaged, MemsyncError, Refused
@@ -33,11 +33,7 @@ def note_tombstones(session: Session, mirror: Mirror, old_tip: str, new_tip: str
             blob = mirror.objects.lookup(published.commit.tree, layout.unescape(mark[4]))
             with suppress(Refused):
                 text = (mirror.content(blob) or b"")[int(mark[2]) : int(mark[3])]
-                if (
-                    mark[0] not in known
-                    and text not in texts.values()
-                    and exact_pattern(text, whole_word=False)
-                ):
+                if mark[0] not in known and text not in texts.values() and len(text.strip()) >= SHORTEST:
                     texts[alert_id("erased", mark[0])] = text
     if texts:
         state.save_erased(session.places, texts)

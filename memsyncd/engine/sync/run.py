@@ -72,8 +72,8 @@ def sync(session: Session, *, send: bool = True) -> Report:
         with open_mirror(session, url) as mirror:
             try:
                 report = _rounds(session, mirror, send)
-            except (Damaged, SyncFailed) as error:
-                if isinstance(error, SyncFailed) and not upkeep.sweep(mirror.path, SHARED):
+            except (Damaged, SyncFailed) as failure:
+                if isinstance(failure, SyncFailed) and not upkeep.sweep(mirror.path, SHARED):
                     raise
                 shutil.rmtree(mirror.path)
                 report = _rounds(session, Mirror(mirror.path, url), send)
