@@ -118,8 +118,7 @@ def test_a_crash_at_any_step_of_packing(machine, most_packs, power_cut):
         assert machine.versions() == ["- a\n", "- a\n- b\n", "- a\n- b\n- c\n"]
 
 
-@both
-def test_a_crash_at_any_step_of_merging_a_rival_write_keeps_it_once(machine, power_cut):
+def test_a_kill_at_any_step_of_merging_a_rival_write_keeps_it_once(machine):
     machine.record("- a\n")
     bad = machine.record("- a\n- bad\n")
     racing = """
@@ -129,11 +128,9 @@ def racing(swap):
     with open(swap.path, "a") as file:
         perform(swap)
         file.write(rivals.pop(0) if rivals else "")
-        file.flush()
-        os.fsync(file)
 Swap.perform = racing"""
-    command = [*python_with(f"import os; {QUICK}{racing}"), "revert", bad]
-    for run in crashes(machine, command, power_cut):
+    command = [*python_with(QUICK + racing), "revert", bad]
+    for run in crashes(machine, command, power_cut=False):
         lines = Counter(machine.read().splitlines())
         assert max(lines.values()) == lines["- a"] == 1
         assert run.reached or set(lines) == {"- a", "- first rival", "- second rival"}

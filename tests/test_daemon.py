@@ -207,6 +207,17 @@ inotify.InotifyFD.add_callback = refuse"""
     assert "max_user_watches" in machine.alerts()[0]["hint"]
 
 
+def test_the_watcher_for_other_systems_sees_writes_and_new_folders(machine):
+    prelude = """
+import memsyncd.daemon.watcher as watcher, memsyncd.daemon.watcher.portable as portable
+import memsyncd.daemon.loop as loop
+watcher.Source, loop._RESCAN_SECONDS = portable.Source, (999, 999)"""
+    machine.start_daemon(python_with(prelude))
+    for name in ("MEMORY.md", "memory/new/a.md"):
+        write(machine.work / name, "- a\n")
+        machine.wait_for("- a\n", f"work/{name}")
+
+
 def test_there_is_one_instance(watched):
     second = watched.process("daemon")
     assert second.returncode == 1

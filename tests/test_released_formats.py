@@ -41,6 +41,9 @@ def test_a_history_of_format_1_opens_whole_and_goes_on(bare, no_grace):
     assert bare.read() == NOW
     assert bare.read(bare.work / "memory/100%.md") == "- An odd name\n"
     assert bare.json("agent", "pages", "--in", "shop")[0]["title"] == "Retries"
+    bare.fix(bare.alerts("moved")[0])
+    assert "Likes tea" in bare.ok("agent", "context", "--audience", "private", "--in", "Personal / General")
+    assert bare.alerts() == []
     bare.ok("revert", changes[1]["id"])
     assert bare.read() == NOW.replace("10:00", "09:30").replace("- Tests need Redis\r\n", "")
     bare.git("fsck", "--strict")

@@ -50,7 +50,7 @@ WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
 SINGLE = "file"
 """The layout of a scope that holds only what the user named."""
-GLOBAL, CONTEXT = "global", "context"
+OWN = GLOBAL, CONTEXT = "global", "context"
 """The layouts of the memory that memsync itself keeps."""
 
 _AICLAW = Trait(form="aiclaw", limits=(Limit(32_768, "bytes", hard=True),), strict_text=True)

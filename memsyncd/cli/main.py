@@ -41,7 +41,7 @@ _GROUPS = {
         "doctor": ("health", ""),
         "service": ("service", ""),
         "scan": ("log", ""),
-        "daemon": ("service", ""),
+        "daemon": ("daemon", ""),
     },
 }
 

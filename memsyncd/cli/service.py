@@ -1,8 +1,5 @@
-"""daemon and service."""
+"""service."""
 
-import logging
-import logging.handlers
-import os
 from collections.abc import Callable
 
 import click
@@ -11,29 +8,6 @@ from memsyncd.cli import options, terminal
 from memsyncd.daemon.service import Service, for_user
 from memsyncd.notes.inert import safe
 from memsyncd.places import Places
-
-
-@click.command()
-@click.option("--log", "log_file", type=click.Path(dir_okay=False), help="Log to this file, kept under 2 MB.")
-def daemon(log_file: str | None) -> None:
-    """Record in the foreground until stopped. This is what the service runs; memsyncd is the same.
-
-    \b
-    Example:
-      memsync daemon
-    """
-    from memsyncd.daemon.loop import Daemon
-
-    handler = (
-        logging.handlers.RotatingFileHandler(log_file, "a", 1_000_000, 1)
-        if log_file
-        else logging.StreamHandler()
-    )
-    stamped_by_journal = "JOURNAL_STREAM" in os.environ and not log_file
-    form = "%(message)s" if stamped_by_journal else "%(asctime)s %(message)s"
-    logging.basicConfig(level=logging.INFO, format=form, handlers=[handler])
-    logging.raiseExceptions = False  # A full disk is reported by status, and must not stop the daemon.
-    Daemon(Places.of_user()).run()
 
 
 @click.group()

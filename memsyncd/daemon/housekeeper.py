@@ -1,5 +1,7 @@
 """The work that must stay off the path from a write to its commit: indexing, notifying and packing."""
 
+import ctypes
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -49,6 +51,7 @@ class Housekeeper(threading.Thread):
             if time.monotonic() >= announce_at:
                 announce_at = inf
                 self._announce()
+                _give_memory_back()
             if time.monotonic() >= pack_at:
                 self._index()
                 packed, packed_at = self._pack(), time.monotonic()
@@ -79,3 +82,10 @@ class Housekeeper(threading.Thread):
                 with locked(places.file("sync.lock"), 0):
                     upkeep.pack(places.file("shared.git"))
         return packed
+
+
+def _give_memory_back() -> None:
+    """glibc keeps what a burst of work has freed, and the daemon would stay at its peak for months."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

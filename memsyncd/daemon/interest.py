@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from fnmatch import fnmatchcase
 
-from memsyncd.daemon.watcher import Event
+from memsyncd.daemon.watcher.event import Event
 from memsyncd.disk.survey import Survey
 
 

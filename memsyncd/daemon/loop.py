@@ -1,5 +1,6 @@
 """The work loop."""
 
+import gc
 import os
 import signal
 import socket
@@ -12,7 +13,8 @@ from memsyncd.daemon.failures import Failures, log
 from memsyncd.daemon.housekeeper import Housekeeper
 from memsyncd.daemon.interest import Interest
 from memsyncd.daemon.syncer import Syncer
-from memsyncd.daemon.watcher import LOST, Event, Watcher
+from memsyncd.daemon.watcher import Watcher
+from memsyncd.daemon.watcher.event import LOST, Event
 from memsyncd.disk import durable
 from memsyncd.disk.read import stamp_of
 from memsyncd.engine import scan, swapping
@@ -57,6 +59,7 @@ class Daemon:
             signal.signal(number, self._stop)
         # A commit gives up the interpreter at each system call, and must not wait 5 ms to get it back.
         sys.setswitchinterval(0.0002)
+        gc.freeze()  # So that a collection, which stops every thread, passes over all the loaded code.
         scan.load_stamps(self._recorder)
         with suppress(OSError):
             upkeep.sweep(self._session.places.repository)

@@ -4,9 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from glob import escape, glob
 from itertools import count
 
-from memsyncd.agents.table import CONTEXT, SINGLE, WORKSPACE
+from memsyncd.agents.table import CONTEXT, OWN, SINGLE, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Search, place_of
 from memsyncd.disk.read import is_present
 from memsyncd.model import Mount, Scope
@@ -46,12 +47,17 @@ def _identify(
 ) -> dict[str, Scope]:
     by_place = {place_of(scope.mounts[0], scope.include): scope for scope in known.values()}
     by_name = {scope.name: scope for scope in known.values()}
+    by_identity = {scope.identity: scope for scope in known.values() if scope.mounts[0].layout in OWN}
     taken = {label.casefold() for scope in (*known.values(), *scopes.values()) for label in scope[:2]}
     for candidate in sorted(found.values(), key=lambda candidate: not candidate.named_by_user):
         old = by_place.get(candidate.place)
         namesake = by_name.get(candidate.name) if candidate.named_by_user else None
         if namesake and namesake != old and _has_moved(namesake, candidate):
             old = namesake
+        if namesake and not old and _may_be_its_folder(namesake, candidate):
+            continue
+        if candidate.mounts[0].layout in OWN:
+            old = old or by_identity.get(candidate.identity)  # It has moved with the store.
         if old and old.id in scopes:
             old = None
         scope_id = old.id if old else _free_name(candidate, taken)
@@ -69,6 +75,14 @@ def _has_moved(scope: Scope, to: Candidate) -> bool:
     if SINGLE in (scope.mounts[0].layout, to.mounts[0].layout):
         return scope.mounts[0].layout == to.mounts[0].layout
     return not is_present(scope.mounts[0]) and is_present(to.mounts[0])
+
+
+def _may_be_its_folder(scope: Scope, candidate: Candidate) -> bool:
+    """A tracked path that is not there is taken for a single file, for want of knowing better."""
+    is_file = candidate.mounts[0].layout == SINGLE and scope.mounts[0].layout != SINGLE
+    return is_file and not glob(
+        f"{escape(candidate.mounts[0].folder)}/{candidate.include[0]}", include_hidden=True
+    )
 
 
 def _noting_disk(mount: Mount, old: Scope | None) -> Mount:

@@ -70,9 +70,7 @@ class Atlas(NamedTuple):
             for scope in scopes
             if scope.mounts[0].layout == CONTEXT and folded(name) in (scope.id, folded(scope.name))
         )
-        # Where a tracked path is not there, the scope that history knows comes before the empty one for it.
-        exactly = sorted((s for s in scopes if s.name == name), key=lambda s: s.id not in self.absent)
-        return next(iter(exactly), None) or next(loosely, None)
+        return next((scope for scope in scopes if scope.name == name), None) or next(loosely, None)
 
     def keys_at(self, path: str) -> Iterator[tuple[Scope, Mount, str]]:
         """Every key that a path has or could have, the closest scope's first."""

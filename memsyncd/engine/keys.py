@@ -2,12 +2,13 @@
 
 import shlex
 
-from memsyncd.agents.table import WORKSPACE
+from memsyncd.agents.table import OWN, WORKSPACE
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in, is_untracked
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
+from memsyncd.model import Scope
 
 
 def key_for(session: Session, path: str) -> str:
@@ -24,9 +25,15 @@ def key_for(session: Session, path: str) -> str:
             and not is_present(mount)
             and (scope.id in atlas.absent or mount.layout == WORKSPACE)
         ):
-            hint = f"if it has moved: memsync track NEW-FOLDER --name {shlex.quote(scope.name)}"
-            raise Refused(f"the folder {shorten(mount.folder)} is gone", hint)
+            raise Refused(f"the folder {shorten(mount.folder)} is gone", f"run: {way_back(scope, None)}")
         if not is_untracked(path, config.untracked, [entry.path for entry in config.tracked]):
             return key
     hint = f"add it with: memsync track {shlex.quote(path)}"
     raise Refused(f"{shorten(path)} is not among the files that memsync records", hint)
+
+
+def way_back(scope: Scope, new_folder: str | None) -> str:
+    """The command that gives a scope whose folder is gone its files again."""
+    if scope.mounts[0].layout in OWN:
+        return f"memsync restore {shlex.quote(scope.name)} --at now"
+    return f"memsync track {shlex.quote(new_folder or 'NEW-FOLDER')} --name {shlex.quote(scope.name)}"

@@ -1,12 +1,13 @@
 """A workspace whose folder is gone: finding where it went, and carrying its memory there."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha1
 
+from memsyncd.agents.table import OWN
 from memsyncd.disk.read import Present, read
+from memsyncd.engine.keys import way_back
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Scope, scope_of
 from memsyncd.store.index import KEY_UNDER
@@ -34,10 +35,8 @@ def stranded(session: Session) -> Iterator[Alert]:
             message = (
                 f"is gone, with {len(left):,} memory file{'s' * (len(left) > 1)} that memsync still holds"
             )
-            hint = (
-                f"memsync track {shlex.quote(new) if new else 'NEW-FOLDER'} --name {shlex.quote(scope.name)}"
-            )
-            yield Alert("moved", scope.root, message, hint, subjects=(new, scope.name) if new else ())
+            subjects = (new, scope.name) if new and scope.mounts[0].layout not in OWN else ()
+            yield Alert("moved", scope.root, message, way_back(scope, new), subjects=subjects)
 
 
 def _new_place(session: Session, scope: Scope, files: dict[str, str]) -> str | None:

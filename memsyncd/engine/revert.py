@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from memsyncd.agents.table import OWN
 from memsyncd.engine import history, picking
 from memsyncd.engine.history import FileEdit, Files, Logged
 from memsyncd.engine.picking import Wording
@@ -243,6 +244,12 @@ def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: boo
     then = [edit for edit in history.state_at(session, seq, files) if edit.after]
     if not then:
         raise Refused(f"{path} had no recorded file then", f"memsync log {path} shows when it had")
+
+    # Unlike a workspace, a folder of memsync's own cannot have moved or be unmounted, so it is made again.
+    atlas = session.atlas
+    session.atlas = atlas._replace(
+        absent=frozenset(s for s in atlas.absent if atlas.scopes[s].mounts[0].layout not in OWN)
+    )
 
     def plan(draft: Draft) -> None:
         for edit in sorted(then):

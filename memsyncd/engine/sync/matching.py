@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 from memsyncd.agents.lists import slug
-from memsyncd.agents.table import CONTEXT, GLOBAL, WORKSPACE
+from memsyncd.agents.table import OWN, WORKSPACE
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in
 from memsyncd.engine.atlas import locate
@@ -46,7 +46,7 @@ def attach(
     atlas, wanted, apart = session.atlas, dict[str, str](), list[Left]()
     for scope in atlas.scopes.values():
         # The folders of memsync's own memory are made by their first file, which may come from the remote.
-        is_to_be_made = scope.mounts[0].layout in (GLOBAL, CONTEXT) and scope.id not in atlas.absent
+        is_to_be_made = scope.mounts[0].layout in OWN and scope.id not in atlas.absent
         if scope.id in atlas.retired or not (is_present(scope.mounts[0]) or is_to_be_made):
             continue
         link, identity = links.get(scope.id), _identity(scope)
