@@ -45,7 +45,9 @@ def writes(command: Command, *, asks: bool = False) -> Command:
 
 
 def open_session() -> Session:
-    return Session(Places.of_user(), ProgressLine())
+    session = Session(Places.of_user(), ProgressLine())
+    session.when_done = click.get_current_context().call_on_close
+    return session
 
 
 def _now() -> datetime:

@@ -61,6 +61,7 @@ def _story_json(session: Session, story: Story) -> dict[str, Any]:
 
 def _file_lines(session: Session, stories: list[Story]) -> Iterator[str]:
     key, columns = None, terminal.width()
+    ids = history.short_ids(session, {story.steps[-1].change.id for story in stories})
     for story in stories:
         if story.key != key:
             yield render.title(session, key := story.key)
@@ -69,7 +70,7 @@ def _file_lines(session: Session, stories: list[Story]) -> Iterator[str]:
         since = "" if first is last else f"  (since {first.change.time.astimezone():%Y-%m-%d})"
         if last.what == "promoted" and first is not last:
             since = f"  (from {render.file_name(session, story.steps[-2].key)})"
-        short_id = paint(history.short_id(session, last.change.id), "yellow")
+        short_id = paint(ids[last.change.id], "yellow")
         start = f"{short_id}  {last.change.time.astimezone():%Y-%m-%d}  {safe(last.change.machine)}  {how:18}"
         line = f"{start} {story.line or '':>4}  {safe(gist(story.text))}"
         yield render.cut(line, columns and columns - len(since)) + since

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -86,6 +87,8 @@ class Housekeeper(threading.Thread):
 
 def _give_memory_back() -> None:
     """glibc keeps what a burst of work has freed, and the daemon would stay at its peak for months."""
+    if parser := sys.modules.get("memsyncd.notes.markdown_format"):
+        parser.forget_parsed()
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

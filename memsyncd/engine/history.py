@@ -1,8 +1,9 @@
 """Answers questions about the past from the index."""
 
+import json
 import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from memsyncd.engine.atlas import not_recorded
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
-from memsyncd.model import Change, Origin
+from memsyncd.model import SHORT_ID, Change, Origin
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
@@ -158,16 +159,24 @@ def parts_of(session: Session, prefix: str) -> list[Logged]:
     return list(map(logged, rows))
 
 
+def short_ids(session: Session, change_ids: Iterable[str]) -> dict[str, str]:
+    """Each long enough to be unique, with room for the changes still to come."""
+    query = """
+        SELECT value, (SELECT max(c.id) FROM changes c WHERE c.id < value),
+        (SELECT min(c.id) FROM changes c WHERE c.id > value) FROM json_each(?)
+    """
+    return {
+        each: each[: max(SHORT_ID, *(_shared_start(each, other or "") + 2 for other in neighbours))]
+        for each, *neighbours in session.index.rows(query, (json.dumps(list(change_ids)),))
+    }
+
+
+def _shared_start(one: str, other: str) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)
+
+
 def short_id(session: Session, change_id: str) -> str:
-    """Long enough to be unique, with room for the changes still to come."""
-    query = (
-        """SELECT (SELECT max(id) FROM changes WHERE id < ?1), (SELECT min(id) FROM changes WHERE id > ?1)"""
-    )
-    neighbours = [other for other in session.index.rows(query, (change_id,))[0] if other]
-    length = 6
-    while any(other.startswith(change_id[: length - 1]) for other in neighbours):
-        length += 1
-    return change_id[:length]
+    return short_ids(session, [change_id])[change_id]
 
 
 def short_id_at(session: Session, seq: int) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memsyncd.engine import history
 from memsyncd.engine.history import Files
 from memsyncd.engine.session import Session
+from memsyncd.engine.words import phrases
 from memsyncd.errors import BadRequest, Refused
 from memsyncd.notes.document import gist
 from memsyncd.store.layout import unescape
@@ -34,11 +35,17 @@ def fold(text: str) -> str:
 def matching(session: Session, text: str, files: Files, condition: str) -> list[Wording]:
     """Newest first. A note that says exactly that is preferred, as nothing else could single it out."""
     folded = fold(text)
+    # The first and last words may be parts of words. Any between them is whole, so the word index has it.
+    whole = " ".join(
+        phrases(" ".join(word for word in folded.split()[1:-1] if word.isascii() and word.isalnum()))
+    )
+    narrowed = "w.id IN (SELECT rowid FROM words WHERE words MATCH ?2)" if whole else "?2 = ''"
     rows = session.index.rows(
-        "SELECT w.id, note, file, key, text, folded, born, died, previous FROM wordings w"
-        f" CROSS JOIN files f ON f.id = file WHERE instr(folded, ?1) AND {condition} AND {files.sql('+file')}"
+        "SELECT w.id, note, file, key, text, folded, born, died, previous FROM wordings w INDEXED BY sayings"
+        f" CROSS JOIN files f ON f.id = file WHERE {narrowed} AND instr(folded, ?1)"
+        f" AND {condition} AND {files.sql('+file')}"
         " ORDER BY folded = ?1 DESC, coalesce(died, born) DESC LIMIT 1000",
-        (folded,),
+        (folded, whole),
     )
     found = [Wording(*row)._replace(key=unescape(row[3])) for row in rows]
     return [wording for wording in found if wording.folded == folded] or found

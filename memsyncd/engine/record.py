@@ -21,6 +21,7 @@ from memsyncd.store.objects import blob_id
 from memsyncd.store.project_git import project_of
 
 _GIT_POLL = 0.03
+_MANY = 100
 
 Batches = dict[tuple[str, Origin, str], dict[str, str | None]]
 """Each file's new blob, by scope, origin and agent."""
@@ -123,7 +124,7 @@ class Recorder:
             finished = []
             for number, pending in enumerate(due):
                 self.session.progress("Recording", number, len(due))
-                if wait := self._examine(pending, journal, batches, now):
+                if wait := self._examine(pending, journal, batches, now, len(due) > _MANY):
                     pending.due = now + wait
                 else:
                     finished.append(pending.file.real)
@@ -138,7 +139,9 @@ class Recorder:
             del self.pending[real]
         return [entry.change for entry in entries]
 
-    def _examine(self, pending: Pending, journal: Journal, batches: Batches, now: float) -> float:
+    def _examine(
+        self, pending: Pending, journal: Journal, batches: Batches, now: float, is_one_of_many: bool
+    ) -> float:
         """Adds the file to its batch if it has changed, or returns how long to wait for it."""
         file, waited = pending.file, now - pending.since
         recorded = journal.files.get(file.key)
@@ -187,7 +190,8 @@ class Recorder:
             if project.checked_out(file.real, blob, recorded, written):
                 origin = Origin.CHECKOUT
         try:
-            stored = journal.objects.write_blob(reading.content) if isinstance(reading, Present) else None
+            store = journal.objects.pack_blob if is_one_of_many else journal.objects.write_blob
+            stored = store(reading.content) if isinstance(reading, Present) else None
         except Damaged as error:
             self._unreadable[file.real] = Unreadable(f"cannot be recorded: {error.message}", error.hint)
         else:

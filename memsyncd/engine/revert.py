@@ -1,7 +1,6 @@
 """Undoes changes and keeps everything written since; or puts files back as they once were."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from memsyncd.agents.table import OWN
@@ -167,7 +166,7 @@ def _undo(
     try:
         if wording or removed_only:
             only = _selection(form, before or b"", after or b"", wording, removed_only, was_there)
-            policy = replace(policy, only=only)
+            policy = policy._replace(only=only)
         if now == after and not policy.only:
             draft[edit.key] = before
             return ()

@@ -44,7 +44,11 @@ class _Query:
             if moment:
                 day = moment.date().isoformat()
                 conditions.append(f"coalesce(day {sign} '{day}', c.time {sign} {moment.timestamp()})")
-        dated = " JOIN files f ON f.id = w.file JOIN changes c ON c.seq = w.born" if conditions[2:] else ""
+        dated = (
+            " CROSS JOIN files f ON f.id = w.file CROSS JOIN changes c ON c.seq = w.born"
+            if conditions[2:]
+            else ""
+        )
         self.joins, self.where = dated, " AND ".join(conditions)
         self._for_agent = for_agent
         self._words = phrases(self.folded)
@@ -89,9 +93,12 @@ class _Query:
         if self._for_agent and self._words:
             stems = [f"{word}*" for word in self._words] if len(self._words) == 1 else []
             return [each for each, _ in self._ranked(stems, " ", limit)]
-        query = f"SELECT w.id FROM wordings w{self.joins} WHERE instr(folded, ?) AND {self.where}"
+        query = f"SELECT w.id FROM wordings w INDEXED BY sayings{self.joins} WHERE instr(folded, ?)"
         return [
-            row[0] for row in self._rows(f"{query} ORDER BY length(folded) LIMIT ?", (self.folded, limit))
+            row[0]
+            for row in self._rows(
+                f"{query} AND {self.where} ORDER BY length(folded) LIMIT ?", (self.folded, limit)
+            )
         ]
 
     def any_word(self, limit: int) -> list[int]:

@@ -30,6 +30,8 @@ class Session:
     def __init__(self, places: Places, progress: Progress = lambda *_: None, patience: float = 120) -> None:
         self.places = places
         self.progress = progress
+        self.when_done: Callable[[Callable[[], None]], object] = lambda work: work()
+        """A command puts off the wait after a write until it has printed, which then costs no time."""
         self.agent = ""
         """On whose behalf this process writes."""
         self.config_error: BadConfig | None = None

@@ -195,6 +195,7 @@ def settle(session: "Session") -> None:
     mine = None
     while unsettled(session) and time.monotonic() < deadline:
         with session.journal():
+            session.index.close()
             waiting = intents.pending(_folder(session))
             mine = mine or {intent.path for intent in waiting}
             ages = [intent.age() for intent in waiting if intent.path in mine or intent.round]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from memsyncd.engine.overview import Held
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of, traits_of
 from memsyncd.errors import Refused
-from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note, compare
 from memsyncd.store.layout import unescape
 
@@ -38,12 +37,7 @@ def between(session: Session, first: int, last: int, files: Files) -> list[FileD
 
 
 def notes_in(session: Session, key: str, content: bytes | None) -> list[Note]:
-    return _parsed(format_of(session.atlas.scopes, key), content) if content is not None else []
-
-
-@lru_cache(4)
-def _parsed(form: Format, content: bytes) -> list[Note]:
-    return form.notes(content)
+    return format_of(session.atlas.scopes, key).notes(content) if content is not None else []
 
 
 def fault(session: Session, key: str, content: bytes | None) -> str | None:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]")
+_UNSPACED = r"[\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]"
+"""Compiled when first needed, which takes milliseconds."""
 _LETTER = re.compile(r"[^\W_]")
 _MOST_WORDS = 64
 
@@ -12,7 +13,7 @@ def searchable(text: str) -> str:
     """Each such character becomes a word, and a query for several is a phrase."""
     if text.isascii():
         return text
-    return _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
+    return re.sub(_UNSPACED, r" \g<0> ", unicodedata.normalize("NFKC", text).casefold())
 
 
 def phrases(text: str) -> list[str]:

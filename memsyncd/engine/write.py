@@ -148,8 +148,8 @@ def write(
         except Malformed as error:
             raise Refused(f"that file cannot be split into notes: {error.message}", error.hint) from error
     if outcome.changes:
-        swapping.settle(session)
         session.index.close()
+        session.when_done(lambda: swapping.settle(session))
     return outcome
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from memsyncd.notes import likeness
 from memsyncd.notes.document import FRAME, Kind
 from memsyncd.notes.sequence import match, unique_pairs
 
@@ -94,6 +93,8 @@ class Alignment:
     def _pair(self, gone: list[int], come: list[int], loose: bool) -> None:
         if not gone or not come:
             return
+        from memsyncd.notes import likeness  # Slow to load, and not needed where notes only came or went.
+
         old = [likeness.wording(self.old.keys[i]) for i in gone]
         new = [likeness.wording(self.new.keys[j]) for j in come]
         pairs = [(gone[i], come[j]) for i, j in likeness.rewordings(old, new)]
@@ -109,6 +110,8 @@ class Alignment:
         return below and self.old.parents[i + 1] == i and self.new.parents[j + 1] == j
 
     def _find_far_rewordings(self) -> None:
+        from memsyncd.notes import likeness
+
         gone = [i for i, j in enumerate(self.image) if j < 0 and self.old.kinds[i] not in FRAME]
         come = [j for j, i in enumerate(self.source) if i < 0 and self.new.kinds[j] not in FRAME]
         if come and likeness.worth_comparing(len(gone), 10 * len(self.source)):

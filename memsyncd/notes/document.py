@@ -1,7 +1,6 @@
 """A file cut into blocks: the notes, and the frame that they stand in."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -45,13 +44,11 @@ class Block(NamedTuple):
     """The index of the heading, table head or list item that it stands under, or -1."""
 
 
-@dataclass(frozen=True)
 class Document:
     """`bom` and `lines` join to the exact bytes. Every line that is not blank is in one block."""
 
-    bom: bytes
-    lines: list[bytes]
-    blocks: list[Block]
+    def __init__(self, bom: bytes, lines: list[bytes], blocks: list[Block]) -> None:
+        self.bom, self.lines, self.blocks = bom, lines, blocks
 
     @cached_property
     def newline(self) -> bytes:

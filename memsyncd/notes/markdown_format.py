@@ -1,6 +1,7 @@
 """Markdown memory: plain, or with AIClaw's dated bullets."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from memsyncd.errors import Refused
@@ -18,24 +19,40 @@ _OPENING = re.compile(rb" *(?:(`{3,}|~{3,})|<!--)")
 _BARE_BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])?\s*(?:\(\d{4}-\d\d-\d\d\))?\s*")
 
 
+# One write looks at the same two or three versions again and again.
+@lru_cache(3)
+def _document(content: bytes, dated: bool) -> Document:
+    return markdown.parse(text_only(content), dated=dated)
+
+
+@lru_cache(3)
+def _notes(content: bytes, dated: bool) -> list[Note]:
+    document = _document(content, dated)
+    notes: list[Note] = []
+    sections = {-1: ""}
+    for number, block in enumerate(document.blocks):
+        kind, start, end, depth, parent = block
+        text, section = document.text(block), sections[parent]
+        title = kind is Kind.HEADING and text.partition("\n")[0].strip("# \t")
+        sections[number] = f"{section} > {title}" if section and title else title or section
+        notes.append(Note(number, kind, text, gist(text), section, start + 1, end, depth, parent))
+    return notes
+
+
+def forget_parsed() -> None:
+    _document.cache_clear()
+    _notes.cache_clear()
+
+
 class Markdown(Format):
     def __init__(self, *, dated: bool = False) -> None:
         self._dated = dated
 
     def _parse(self, content: bytes) -> Document:
-        return markdown.parse(text_only(content), dated=self._dated)
+        return _document(content, self._dated)
 
     def notes(self, content: bytes) -> list[Note]:
-        document = self._parse(content)
-        notes: list[Note] = []
-        sections = {-1: ""}
-        for number, block in enumerate(document.blocks):
-            kind, start, end, depth, parent = block
-            text, section = document.text(block), sections[parent]
-            title = kind is Kind.HEADING and text.partition("\n")[0].strip("# \t")
-            sections[number] = f"{section} > {title}" if section and title else title or section
-            notes.append(Note(number, kind, text, gist(text), section, start + 1, end, depth, parent))
-        return notes
+        return _notes(content, self._dated)
 
     def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:
         merge = Merge(self._parse(base), self._parse(ours), self._parse(theirs), policy)

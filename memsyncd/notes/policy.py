@@ -1,18 +1,16 @@
 """What a merge is asked to do, and what it answers."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """Limits a merge to what `theirs` did to some notes, given by their numbers in each version."""
 
     base: frozenset[int]
     theirs: frozenset[int]
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     undo: bool = False
     """Theirs is an earlier state, so nothing that ours removed comes back without a conflict."""
     gone: frozenset[str] = frozenset()
@@ -26,8 +24,7 @@ class Policy:
     only: Selection | None = None
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(NamedTuple):
     """One note in each version; None where it is absent."""
 
     base: str | None
@@ -35,7 +32,6 @@ class Conflict:
     theirs: str | None
 
 
-@dataclass(frozen=True)
-class Merged:
+class Merged(NamedTuple):
     content: bytes
     conflicts: tuple[Conflict, ...] = ()

@@ -4,8 +4,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from rapidfuzz.distance import LCSseq
-
 _WINDOW = 4096
 """The exact search takes the product of both lengths, so longer stretches go through it in pieces."""
 
@@ -59,6 +57,8 @@ def ascending(pairs: list[Pair]) -> list[Pair]:
 
 
 def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Pair]:
+    from rapidfuzz.distance import LCSseq  # Slow to load, and most changes never come this far.
+
     numbers = {item: number for number, item in enumerate(set(old).intersection(new))}
     rows = [i for i, item in enumerate(old) if item in numbers]
     columns = [j for j, item in enumerate(new) if item in numbers]

@@ -12,7 +12,7 @@ from memsyncd.errors import MemsyncError
 KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
-_VERSION = 6
+_VERSION = 7
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -43,6 +43,8 @@ CREATE TABLE wordings (
     born INTEGER, previous INTEGER, died INTEGER, removed INTEGER DEFAULT 0,
     print INTEGER, continued INTEGER DEFAULT 0
 );
+-- To look inside every note without reading the rest of its row.
+CREATE INDEX sayings ON wordings (id, folded);
 CREATE INDEX wordings_by_note ON wordings (note);
 CREATE INDEX wordings_by_print ON wordings (print, died);
 CREATE INDEX wordings_by_birth ON wordings (born, file);
@@ -154,7 +156,7 @@ class Index:
         return self._connection.execute(query, arguments).fetchall()
 
     def map_into_memory(self) -> None:
-        """For a server, whose many small queries would spend half of their time in reading pages."""
+        """For a server, which reads the same pages again and again."""
         self.rows(f"PRAGMA mmap_size = {1 << 30}")
 
     def value(self, query: str, arguments: Sequence[Any] = ()) -> Any:

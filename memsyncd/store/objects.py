@@ -13,6 +13,7 @@ from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag
 
 from memsyncd.disk import durable
 from memsyncd.errors import Damaged
+from memsyncd.store import packfile
 from memsyncd.store.layout import MAIN, escape, unescape
 
 pygit2.settings.cache_max_size(2 << 20)
@@ -21,6 +22,7 @@ pygit2.settings.mwindow_size = 1 << 20
 pygit2.settings.mwindow_mapped_limit = 8 << 20
 
 _ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
+_MOST_TO_PACK = 8 << 20
 _FOLDER = b"40000 "
 _KINDS = (_FOLDER, b"100644 ")
 NOT_A_FILE = "0" * 40
@@ -73,6 +75,8 @@ class Objects:
         self._git = pygit2.Repository(path, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
         self._odb = self._git.odb
         self._unsynced: set[str] = set()
+        self._to_pack: dict[str, bytes] = {}
+        self._bytes_to_pack = 0
 
     def __iter__(self) -> Iterator[str]:
         return map(str, self._odb)
@@ -159,6 +163,19 @@ class Objects:
     def write_blob(self, content: bytes) -> str:
         return self._write(ObjectType.BLOB, content)
 
+    def pack_blob(self, content: bytes) -> str:
+        """For one of many. It can be read once `sync` has been called."""
+        if self._bytes_to_pack > _MOST_TO_PACK:
+            self._write_pack()
+        self._to_pack[oid := blob_id(content)] = entry = packfile.entry(content)
+        self._bytes_to_pack += len(entry)
+        return oid
+
+    def _write_pack(self) -> None:
+        if self._to_pack:
+            packfile.write(self.path, self._to_pack)
+            self._to_pack, self._bytes_to_pack = {}, 0
+
     def write_tree(self, base: str | None, edits: Mapping[str, str | None]) -> str:
         return self._edited(base, {escape(key): oid for key, oid in edits.items()}) or self._write(
             ObjectType.TREE, b""
@@ -225,6 +242,7 @@ class Objects:
 
     def sync(self, *also: str) -> None:
         """Makes every object written so far durable, with the folders that name them."""
+        self._write_pack()
         while True:
             files = [path for path in map(self._loose, self._unsynced) if os.path.exists(path)]
             folders = {os.path.dirname(path) for path in files}

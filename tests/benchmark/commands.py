@@ -37,12 +37,12 @@ def measure(machine, files, changes):
         added()
         return ["restore", "MEMORY.md", "--at", change]
 
-    compare(machine, "revert CHANGE", lambda: ["revert", bad_change()], PYGIT2)
-    compare(machine, "revert --note", lambda: ["revert", "--note", added()], PYGIT2)
-    compare(machine, "restore FILE", restoring, PYGIT2)
-    compare(machine, "remember", lambda: ["remember", notes.new()], PYGIT2)
-    compare(machine, "forget", lambda: ["forget", added(), "--yes"], PYGIT2)
-    compare(machine, "move", lambda: ["move", added(), "--to", "CLAUDE.md"], PYGIT2)
+    compare(machine, "revert CHANGE", lambda: ["revert", bad_change()], PYGIT2, grace=250)
+    compare(machine, "revert --note", lambda: ["revert", "--note", added()], PYGIT2, grace=250)
+    compare(machine, "restore FILE", restoring, PYGIT2, grace=250)
+    compare(machine, "remember", lambda: ["remember", notes.new()], PYGIT2, grace=250)
+    compare(machine, "forget", lambda: ["forget", added(), "--yes"], PYGIT2, grace=250)
+    compare(machine, "move", lambda: ["move", added(), "--to", "CLAUDE.md"], PYGIT2, grace=250)
     git = ["git", "--git-dir", machine.repository]
     blame = ("git blame", [*git, "blame", "main", "--", "work/MEMORY.md"])
     compare(machine, f"blame, {changes // 10:,} versions", ["blame", "MEMORY.md"], blame, runs=3)

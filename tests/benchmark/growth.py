@@ -1,23 +1,25 @@
 """The same work at ten times the size. Start-up is in both, so a ratio under 10 is linear or better."""
 
-import os
-import subprocess
-import time
+import sys
 
 from machine import Machine, write
 
 from benchmark import histories
 from benchmark.timing import MEMSYNC
 
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
 
 def _cost(machine, *arguments):
-    """Seconds, and the peak of resident memory in MiB."""
-    start, command = time.perf_counter(), [MEMSYNC, *map(str, arguments)]
-    process = subprocess.Popen(command, env=machine.env, cwd=machine.work, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    """Seconds and peak MiB. A child's peak starts from its parent's size, so the parent is a small one."""
+    result = machine.process(MEMSYNC, *arguments, command=[sys.executable, "-c", _LAUNCHER])
+    assert result.returncode == 0, result.stderr
+    return tuple(map(float, result.stdout.split()))
 
 
 def _one_file(machine, lines):
@@ -29,7 +31,7 @@ def _one_file(machine, lines):
     write(machine.memory, "".join(["- first\n", *lines[:middle], "- a zebra\n", *lines[middle:-1]]))
     machine.process("log", "-n", 1)
     yield "revert that note", _cost(machine, "revert", "--note", "a zebra")
-    yield "`remember`", _cost(machine, "remember", "a new note")
+    yield "`remember`", _cost(machine, "remember", "a new note", "--in", "work")
     yield "`blame`", _cost(machine, "blame", machine.memory)
 
 
@@ -51,7 +53,7 @@ def _files(machine, files):
 
 
 def _history(machine, changes):
-    notes = histories.build(machine, 100, changes)
+    notes = histories.build(machine, changes // 20, changes)
     yield "build the index", _cost(machine, "log", "-n", 1)
     yield "`purge`", _cost(machine, "purge", notes.words[50], "--yes")
 
@@ -60,7 +62,7 @@ _KINDS = {
     "a file of 1 and 10 MB": (_distinct, 10**6),
     "near-identical lines, 1 and 10 MB": (_alike, 10**6),
     "1,000 and 10,000 files": (_files, 1000),
-    "2,000 and 20,000 changes": (_history, 2000),
+    "3,000 and 30,000 changes": (_history, 3000),
 }
 
 

@@ -71,7 +71,7 @@ def measure(machine):
         event = json.dumps({"hook_event_name": name, "cwd": str(machine.work), **given}).encode()
         hook = ["agent", "hook", "claude", "--audience", "private"]
         compare(machine, f"agent hook, {name}", hook, CLICK, given=event)
-    compare(machine, "remember --daily", lambda: ["remember", "--daily", notes.new()], PYGIT2)
+    compare(machine, "remember --daily", lambda: ["remember", "--daily", notes.new()], PYGIT2, grace=250)
     compare(machine, "agent promote", ["agent", "promote"], PYGIT2)
 
 

@@ -29,11 +29,16 @@ def heading(title):
     print(f"\n### {title}\n\n| Work | memsync | Beside | | Ratio |\n|---|--:|---|--:|--:|", flush=True)
 
 
-def compare(machine, work, arguments, reference, runs=11, given=b""):
+def compare(machine, work, arguments, reference, runs=21, given=b"", grace=0):
     """`arguments` is a list, or a function that prepares one run and returns its list."""
     ours, theirs = [], []
     for _ in range(runs):
         words = arguments() if callable(arguments) else arguments
-        ours.append(run(machine, [MEMSYNC, *words], given))
+        ours.append(run(machine, [MEMSYNC, *words], given) - grace)
         theirs.append(run(machine, reference[1]))
-    row(f"`{work}`", statistics.median(ours), f"`{reference[0]}`", statistics.median(theirs))
+    row(
+        f"`{work}`" + f", less its {grace} ms of grace" * bool(grace),
+        statistics.median(ours),
+        f"`{reference[0]}`",
+        statistics.median(theirs),
+    )

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from hashlib import sha256
 from typing import Any
 
 from memsyncd.engine.session import Session
@@ -23,6 +22,8 @@ FIXES = {
 
 
 def alert_id(*parts: str) -> str:
+    from hashlib import sha256
+
     return sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:6]
 
 
