@@ -60,7 +60,7 @@ def test_a_crash_at_any_step_of_recording(machine, others, power_cut):
     """Many files at once are written as a pack."""
     machine.record("- a\n")
     for number in range(others):
-        write(machine.work / f"memory/{number}.md", "- note\n" * number**2)
+        write(machine.work / f"memory/{number}.md", "x" * number**2)
     write(machine.memory, "- a\n- b\n")
     write(machine.home / ".claude/CLAUDE.md", "- c\n")
     for _ in crashes(machine, ["scan"], power_cut):

@@ -37,7 +37,7 @@ JSON = (STORES | VALUES).map(lambda value: json.dumps(value).encode())
 ENCODED = [piece if isinstance(piece, bytes) else piece.encode() for piece in PIECES]
 TEXT = st.lists(st.sampled_from([*ENCODED, "\n§\n".encode(), b"- a\n"]) | st.binary(max_size=3)).map(b"".join)
 TYPED = TEXT.map(lambda content: content.decode(errors="replace").replace("\0", ""))
-POLICIES = st.builds(Policy, undo=st.booleans(), force=st.booleans(), theirs_first=st.booleans())
+POLICIES = st.builds(Policy()._replace, undo=st.booleans(), force=st.booleans(), theirs_first=st.booleans())
 
 
 def contents(form):
