@@ -12,6 +12,8 @@ MAX_FILE_SIZE = 32 << 20
 SHORT_ID = 6
 AGENT_NAME = r"\w[\w.+-]{0,63}"
 CATEGORIES = ("preference", "profile", "workflow", "instruction")
+OWN = GLOBAL, CONTEXT = "global", "context"
+"""The layouts of the memory that memsync itself keeps."""
 
 
 class Origin(StrEnum):
@@ -54,6 +56,15 @@ class Scope(NamedTuple):
     @property
     def root(self) -> str:
         return self.mounts[0].folder
+
+    @property
+    def is_context(self) -> bool:
+        return self.mounts[0].layout == CONTEXT
+
+    @property
+    def is_own(self) -> bool:
+        """Whether memsync itself keeps its folder."""
+        return self.mounts[0].layout in OWN
 
     def holds(self, folder: str, home: str) -> bool:
         """An agent that was run in the home folder does not make one workspace of all that lies in it."""

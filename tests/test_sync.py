@@ -524,3 +524,15 @@ def test_two_rewordings_that_both_outlive_a_deletion_are_one_note(pair, new_mach
     sync(a, b, c)
     assert texts(a, b, c) == ["- a\n- b\n- c\n- Stand-up is at 11\n"] * 3
     assert "at 10" in c.alerts("conflict")[0]["message"]
+
+
+def test_two_rewordings_that_are_unlike_each_other_are_a_conflict_too(pair):
+    laptop, desktop = pair
+    laptop.record("- a\n- Be brief\n- c\n")
+    sync(laptop, desktop)
+    laptop.record("- a\n- Be brief please\n- c\n")
+    desktop.record("- a\n- Be very brief\n- c\n")
+    sync(laptop, desktop)
+    assert len(laptop.alerts("conflict")) == 1
+    desktop.fix(desktop.alerts("conflict")[0])
+    assert desktop.read() == "- a\n- Be brief please\n- c\n"

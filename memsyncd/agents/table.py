@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from memsyncd.agents import contexts
 from memsyncd.agents.traits import Limit, Trait
+from memsyncd.model import CONTEXT, GLOBAL
 
 
 class Source(NamedTuple):
@@ -50,8 +51,6 @@ WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
 SINGLE = "file"
 """The layout of a scope that holds only what the user named."""
-OWN = GLOBAL, CONTEXT = "global", "context"
-"""The layouts of the memory that memsync itself keeps."""
 
 _AICLAW = Trait(form="aiclaw", limits=(Limit(32_768, "bytes", hard=True),), strict_text=True)
 _CLAUDE_INDEX = (Limit(200, "lines"), Limit(25_000, "bytes"))

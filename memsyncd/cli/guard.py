@@ -18,6 +18,8 @@ from memsyncd.notes.inert import safe
 if TYPE_CHECKING:
     from memsyncd.engine.purge import Plan
 
+_LISTED = 30
+
 
 @click.command()
 @click.argument("alert_id", required=False, metavar="[ALERT]")
@@ -132,9 +134,11 @@ def _text(given: str | None) -> bytes:
 
 def _plan_lines(session: Session, plan: "Plan") -> Iterator[str]:
     yield "The text is in:"
-    for key, versions in plan.versions.items():
+    for key, versions in list(plan.versions.items())[:_LISTED]:
         live = ", and the file itself" * (key in plan.live)
         yield f"  {render.title(session, key)}: {count(versions, 'version')}{live}"
+    if len(plan.versions) > _LISTED:
+        yield f"  and {len(plan.versions) - _LISTED:,} more files, which --json lists"
     if plan.published:
         yield "  the remote, whose host may keep old objects; other machines will ask to be purged too"
     yield from (f"  the draft {safe(path)}" for path in plan.drafts)

@@ -15,13 +15,17 @@ from memsyncd.notes.inert import safe
 if TYPE_CHECKING:
     from memsyncd.engine.memory.remembering import Remembered
 
+_LISTED = 30
+
 
 def _diffs(outcome: Outcome) -> list[FileDiff]:
     return [FileDiff(file.key, file.before, file.after) for file in outcome.files]
 
 
 def preview(session: Session, outcome: Outcome, *, brief: bool = False) -> list[str]:
-    return [*file_lines(session, _diffs(outcome), brief=brief), *notices_of(session, outcome)]
+    files = _diffs(outcome)
+    more = [f"and {len(files) - _LISTED:,} more files, which --json lists"] * (len(files) > _LISTED)
+    return [*file_lines(session, files[:_LISTED], brief=brief), *more, *notices_of(session, outcome)]
 
 
 def report_remembered(session: Session, result: "Remembered", as_json: bool, done: str) -> None:

@@ -13,10 +13,10 @@ from zlib import crc32
 import platformdirs
 
 from memsyncd.agents import contexts, lists, openclaw
-from memsyncd.agents.table import CONTEXT, SINGLE, WORKSPACE, Agent, Source, annex_layout
+from memsyncd.agents.table import SINGLE, WORKSPACE, Agent, Source, annex_layout
 from memsyncd.config import Config, Tracked
 from memsyncd.disk.read import Present, Stamp, read, stamp_of
-from memsyncd.model import Mount
+from memsyncd.model import CONTEXT, Mount
 from memsyncd.places import Places
 
 Lists = dict[str, tuple[tuple[Stamp | None, ...], dict[str, str]]]

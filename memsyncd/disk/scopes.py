@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from glob import escape, glob
 from itertools import count
 
-from memsyncd.agents.table import CONTEXT, OWN, SINGLE, WORKSPACE
+from memsyncd.agents.table import SINGLE, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Search, place_of
 from memsyncd.disk.read import is_present
-from memsyncd.model import Mount, Scope
+from memsyncd.model import CONTEXT, OWN, Mount, Scope
 
 _PROJECTS = (WORKSPACE, "openclaw")
 
@@ -47,7 +47,7 @@ def _identify(
 ) -> dict[str, Scope]:
     by_place = {place_of(scope.mounts[0], scope.include): scope for scope in known.values()}
     by_name = {scope.name: scope for scope in known.values()}
-    by_identity = {scope.identity: scope for scope in known.values() if scope.mounts[0].layout in OWN}
+    by_identity = {scope.identity: scope for scope in known.values() if scope.is_own}
     taken = {label.casefold() for scope in (*known.values(), *scopes.values()) for label in scope[:2]}
     for candidate in sorted(found.values(), key=lambda candidate: not candidate.named_by_user):
         old = by_place.get(candidate.place)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from memsyncd.agents.contexts import folded
-from memsyncd.agents.table import CONTEXT, SINGLE
+from memsyncd.agents.table import SINGLE
 from memsyncd.disk import durable
 from memsyncd.errors import Refused
 from memsyncd.model import Alert, Mount, Scope, within
@@ -63,14 +63,13 @@ class Atlas(NamedTuple):
         return self.scopes[scope_id].name if scope_id in self.scopes else scope_id
 
     def named(self, name: str) -> Scope | None:
-        """A context also answers to its id, and to its name in any case and spacing."""
-        scopes = self.scopes.values()
-        loosely = (
-            scope
-            for scope in scopes
-            if scope.mounts[0].layout == CONTEXT and folded(name) in (scope.id, folded(scope.name))
-        )
-        return next((scope for scope in scopes if scope.name == name), None) or next(loosely, None)
+        """A context also answers to its id, to any case and spacing, and to a short name that is clear."""
+        scopes, wanted = self.scopes.values(), folded(name)
+        found = [s for s in scopes if s.name == name] or [
+            s for s in scopes if s.is_context and wanted in (s.id, folded(s.name))
+        ][:1]
+        short = [s for s in scopes if s.is_context and wanted == folded(s.name).partition("/")[2]]
+        return next(iter(found or short * (len(short) == 1 and not os.path.lexists(name))), None)
 
     def keys_at(self, path: str) -> Iterator[tuple[Scope, Mount, str]]:
         """Every key that a path has or could have, the closest scope's first."""

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from memsyncd.agents.table import SINGLE, WORKSPACE, allow_lists
 from memsyncd.engine import history, picking, versions
 from memsyncd.engine.atlas import literal
-from memsyncd.engine.history import Files
+from memsyncd.engine.history import Files, recorded_files
 from memsyncd.engine.keys import key_for
 from memsyncd.engine.memory import contexts
-from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, Outcome, write

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memsyncd.engine.atlas import not_recorded
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
-from memsyncd.model import SHORT_ID, Change, Origin
+from memsyncd.model import SHORT_ID, Change, Origin, Scope
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
@@ -84,6 +84,12 @@ def files_at(session: Session, argument: str | None) -> Files:
     if not (files := files_under(session, selected)).ids and all("/" in key for key in selected):
         raise not_recorded(argument)
     return files
+
+
+def file_with(session: Session, key: str) -> Files:
+    return Files(
+        tuple(row[0] for row in session.index.rows("SELECT id FROM files WHERE key = ?", (escape(key),)))
+    )
 
 
 def files_under(session: Session, keys: Sequence[str]) -> Files:
@@ -237,3 +243,8 @@ def note_lines(session: Session, file: int) -> dict[int, int | None]:
     rows = session.index.rows("SELECT wordings, lines FROM contents WHERE file = ?", (file,))
     pairs = zip(array("q", rows[0][0]), array("i", rows[0][1]), strict=True) if rows else ()
     return {wording: line or None for wording, line in pairs if wording}
+
+
+def recorded_files(session: Session, scope: Scope) -> dict[str, str]:
+    query = f"SELECT key, blob FROM files WHERE {KEY_UNDER} AND blob IS NOT NULL AND size"
+    return {unescape(key): blob for key, blob in session.index.rows(query, (scope.id,))}

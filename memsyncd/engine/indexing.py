@@ -148,7 +148,7 @@ class Indexer:
         row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
         insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         seq = self._db.execute(insert, (*row, change.agent, arrived)).lastrowid or 0
-        revisions = (self._add_edit(seq, edit) for edit in edits)
+        revisions = (self._add_edit(seq, edit, change.action == "conflict") for edit in edits)
         if change.action == "first" and not self._db.execute("SELECT 1 FROM missing").fetchone():
             deque(revisions, maxlen=0)
             return
@@ -174,7 +174,7 @@ class Indexer:
             self._notes_held -= len(self._latest.pop(next(iter(self._latest)))[1])
         return old if held == was else self._notes(form, was), new
 
-    def _add_edit(self, seq: int, edit: Edit) -> Revision:
+    def _add_edit(self, seq: int, edit: Edit, loose: bool) -> Revision:
         key, daily = layout.escape(edit.key), _DAILY.search(edit.key)
         self._db.execute("INSERT OR IGNORE INTO files (key, day) VALUES (?, ?)", (key, daily and daily[1]))
         file = self._db.execute("SELECT id FROM files WHERE key = ?", (key,)).fetchone()[0]
@@ -182,7 +182,7 @@ class Indexer:
         try:
             size = len(self._read(edit.after)) if edit.after else 0
             form = self._formats.get(key) or self._formats.setdefault(key, format_of(self._scopes, edit.key))
-            revision = self._revise(seq, file, form, edit.after)
+            revision = self._revise(seq, file, form, edit.after, loose)
         except (Malformed, Damaged) as error:
             fault = error.message
             self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
@@ -195,10 +195,10 @@ class Indexer:
         self._touched[file] = seq, edit
         return revision
 
-    def _revise(self, seq: int, file: int, form: Format, blob: str | None) -> Revision:
+    def _revise(self, seq: int, file: int, form: Format, blob: str | None, loose: bool) -> Revision:
         row = self._db.execute("SELECT blob, wordings FROM contents WHERE file = ?", (file,)).fetchone()
         old, new = self._advance(file, form, row and row[0], blob)
-        revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new)
+        revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new, loose)
         lines = array("i", [note.line for note in new]), array("i", [note.last_line for note in new])
         self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", (file, blob, ids, *lines))
         return revision

@@ -39,10 +39,10 @@ class Lineage:
         self._next: int = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM wordings").fetchone()[0]
 
     def revise(
-        self, seq: int, file: int, old: list[Note], was: "array[int]", new: list[Note]
+        self, seq: int, file: int, old: list[Note], was: "array[int]", new: list[Note], loose: bool
     ) -> tuple[Revision, "array[int]"]:
         """`was` holds the wording of each old note. Returns the same for the new ones."""
-        difference = compare(old, new)
+        difference = compare(old, new, loose=loose)
         ids = array("q", [was[i] if i >= 0 else 0 for i in difference.source])
         written, rows, words = [], [], []
         for before, note in [*((None, note) for note in difference.added), *difference.edited]:

@@ -5,20 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha1
 
-from memsyncd.agents.table import OWN
 from memsyncd.disk.read import Present, read
+from memsyncd.engine.history import recorded_files
 from memsyncd.engine.keys import way_back
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Scope, scope_of
-from memsyncd.store.index import KEY_UNDER
-from memsyncd.store.layout import unescape
 
 _MOST_NEIGHBOURS = 500
-
-
-def recorded_files(session: Session, scope: Scope) -> dict[str, str]:
-    query = f"SELECT key, blob FROM files WHERE {KEY_UNDER} AND blob IS NOT NULL AND size"
-    return {unescape(key): blob for key, blob in session.index.rows(query, (scope.id,))}
 
 
 def stranded(session: Session) -> Iterator[Alert]:
@@ -30,12 +23,12 @@ def stranded(session: Session) -> Iterator[Alert]:
             f"SELECT key, blob FROM files WHERE blob IN ({','.join('?' * len(files))})", list(files.values())
         )
         safe = {blob for key, blob in copies if scope_of(key) not in atlas.absent}
-        if left := [key for key, blob in files.items() if blob not in safe]:
+        if left := [key for key, blob in files.items() if scope.is_own or blob not in safe]:
             new = _new_place(session, scope, files)
             message = (
                 f"is gone, with {len(left):,} memory file{'s' * (len(left) > 1)} that memsync still holds"
             )
-            subjects = (new, scope.name) if new and scope.mounts[0].layout not in OWN else ()
+            subjects = (new, scope.name) if new and not scope.is_own else ()
             yield Alert("moved", scope.root, message, way_back(scope, new), subjects=subjects)
 
 

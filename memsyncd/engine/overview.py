@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memsyncd.agents.table import CONTEXT, WORKSPACE
+from memsyncd.agents.table import WORKSPACE
 from memsyncd.disk.read import is_present
 from memsyncd.engine import limits
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.history import Files
 from memsyncd.engine.limits import Usage
 from memsyncd.engine.session import Session
-from memsyncd.model import Scope, within
+from memsyncd.model import CONTEXT, Scope, within
 from memsyncd.store.layout import unescape
 
 _USUAL = ("MEMORY.md", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".aiclaw/memory.md")

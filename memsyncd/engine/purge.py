@@ -18,6 +18,7 @@ from memsyncd.engine.session import Session
 from memsyncd.engine.sync import erasure, run, state
 from memsyncd.engine.write import Draft, write
 from memsyncd.errors import Damaged, Refused
+from memsyncd.model import scope_of
 from memsyncd.notes import secrets
 from memsyncd.notes.format import without
 from memsyncd.store import index, rewrite, vectors
@@ -67,6 +68,8 @@ def plan(session: Session, pattern: re.Pattern[bytes]) -> Plan:
     found, places = Plan(pattern), session.places
     _search_history(session, found)
     for key in found.versions:
+        if (scope := scope_of(key)) in session.atlas.absent:
+            found.stays[f"any copy of {session.atlas.scopes[scope].root}, which has moved or is gone"] = None
         if pattern.search(limits.current(path := session.atlas.path_of(key)) or b""):
             try:
                 key_for(session, path)

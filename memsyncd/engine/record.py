@@ -228,7 +228,11 @@ class Recorder:
             scopes=known | found.scopes,
             retired=frozenset(known.keys() - found.scopes.keys()),
             absent=frozenset(
-                s.id for s in found.scopes.values() if s.id in known and not is_present(s.mounts[0])
+                s.id
+                for s in found.scopes.values()
+                if s.id in known
+                and not is_present(s.mounts[0])
+                and (not s.is_own or any(scope_of(key) == s.id for key in recorded))
             ),
             links=found.links,
             owners={real: found.files[real].key for real in found.links.values() if real in found.files},

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memsyncd.agents.table import OWN
 from memsyncd.engine import history, picking
 from memsyncd.engine.history import FileEdit, Files, Logged
 from memsyncd.engine.picking import Wording
@@ -165,7 +164,7 @@ def _undo(
     form, was_there = format_of(session.atlas.scopes, edit.key), logged.change.action == "first"
     try:
         if wording or removed_only:
-            only = _selection(form, before or b"", after or b"", wording, removed_only, was_there)
+            only = _selection(form, before or b"", after or b"", wording, removed_only, logged.change.action)
             policy = policy._replace(only=only)
         if now == after and not policy.only:
             draft[edit.key] = before
@@ -183,11 +182,11 @@ def _undo(
 
 
 def _selection(
-    form: Format, before: bytes, after: bytes, wording: Wording | None, removed_only: bool, keep_frame: bool
+    form: Format, before: bytes, after: bytes, wording: Wording | None, removed_only: bool, action: str
 ) -> Selection | None:
     """None if what was picked is all that the change did."""
     old, new = form.notes(before), form.notes(after)
-    difference = compare(old, new)
+    difference, keep_frame = compare(old, new, loose=action == "conflict"), action == "first"
     pairs: list[tuple[Note | None, Note | None]] = [(note, None) for note in difference.removed]
     if not removed_only:
         pairs += [*difference.edited, *((None, note) for note in difference.added)]
@@ -246,9 +245,7 @@ def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: boo
 
     # Unlike a workspace, a folder of memsync's own cannot have moved or be unmounted, so it is made again.
     atlas = session.atlas
-    session.atlas = atlas._replace(
-        absent=frozenset(s for s in atlas.absent if atlas.scopes[s].mounts[0].layout not in OWN)
-    )
+    session.atlas = atlas._replace(absent=frozenset(s for s in atlas.absent if not atlas.scopes[s].is_own))
 
     def plan(draft: Draft) -> None:
         for edit in sorted(then):

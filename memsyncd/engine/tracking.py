@@ -14,17 +14,18 @@ from memsyncd.disk.candidates import variables
 from memsyncd.disk.read import is_present, stamp_of
 from memsyncd.disk.survey import Survey, Surveyor
 from memsyncd.engine.atlas import Atlas, literal, not_recorded
-from memsyncd.engine.moving import recorded_files
+from memsyncd.engine.history import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import state
 from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, write
 from memsyncd.errors import Refused
 from memsyncd.model import Scope, scope_of, within
-from memsyncd.notes.format import Malformed
+from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.note import compare
 from memsyncd.notes.policy import Policy
 from memsyncd.store.index import KEY_UNDER
-from memsyncd.store.layout import unescape
+from memsyncd.store.layout import escape, unescape
 from memsyncd.store.lock import locked
 from memsyncd.store.project_git import project_of
 
@@ -108,24 +109,35 @@ def track(
     """Returns the place, and the files that were carried there if the scope has moved."""
     places = session.places
     path = _place(places.expand(argument))
-    _check_trackable(session, path, argument, include)
     namesake = session.atlas.named(name) if name and os.path.exists(places.repository) else None
-    if namesake and namesake.id in session.atlas.absent and os.path.isdir(path):
-        return path, _carry(
-            session, namesake, lambda: _add(session, path, name, include, local, dry_run), dry_run
-        )
+    gone = namesake if namesake and namesake.id in session.atlas.absent else None
+    is_remade = bool(gone and gone.root == path and not gone.mounts[0].own_disk and not os.path.lexists(path))
+    if gone and is_remade and dry_run:
+        return path, [session.atlas.path_of(key) for key in recorded_files(session, gone)]
+    if not is_remade:
+        _check_trackable(session, path, argument, include)
+
+    def retarget() -> None:
+        durable.make_folders(path, 0o777)
+        _add(session, path, name, include, local, dry_run)
+
+    if gone and (is_remade or os.path.isdir(path)):
+        return path, _carry(session, gone, path, retarget, dry_run)
     if namesake and os.path.isdir(path) and namesake.root != path and is_present(namesake.mounts[0]):
         raise _taken(namesake.name, places.shorten(namesake.root))
     _add(session, path, name, include, local, dry_run)
     return path, []
 
 
-def _carry(session: Session, scope: Scope, retarget: Callable[[], None], dry_run: bool) -> list[str]:
+def _carry(
+    session: Session, scope: Scope, folder: str, retarget: Callable[[], None], dry_run: bool
+) -> list[str]:
     """Points the scope at its new folder and writes its memory there, under one lock.
 
     Between the two, the daemon would take the files that are not there yet for deletions.
     """
     files = recorded_files(session, scope)
+    strangers = _strangers(session, files, folder)
 
     def plan(draft: Draft) -> None:
         retarget()
@@ -140,11 +152,31 @@ def _carry(session: Session, scope: Scope, retarget: Callable[[], None], dry_run
                 continue
             with suppress(Malformed, Refused):
                 form = format_of(session.atlas.scopes, key)
-                draft[key] = form.merge(
-                    b"", draft[key] or b"", session.content(blob) or b"", Policy()
-                ).content
+                then, now = session.content(blob) or b"", draft[key]
+                # A file that shares a note with ours has moved with its folder, and may have changed since.
+                if not now or key in strangers or not _share_a_note(form, then, now):
+                    draft[key] = form.merge(b"", now or b"", then, Policy()).content
 
     return [file.real for file in write(session, plan, "track", dry_run=dry_run).files]
+
+
+def _strangers(session: Session, files: dict[str, str], folder: str) -> set[str]:
+    """The keys whose file in that folder has a past of its own, as a main checkout has beside a worktree."""
+    others = [scope.id for scope in session.atlas.scopes.values() if scope.root == folder]
+    query = "SELECT max(after IS ?) FROM edits JOIN files ON id = file WHERE key = ?"
+    return {
+        key
+        for key, blob in files.items()
+        if "/@" in key
+        or any(
+            session.index.value(query, (blob, escape(f"{s}/{key.partition('/')[2]}"))) == 0 for s in others
+        )
+    }
+
+
+def _share_a_note(form: Format, then: bytes, now: bytes) -> bool:
+    notes = form.notes(now)
+    return len(compare(form.notes(then), notes).added) < sum(not note.is_frame for note in notes)
 
 
 def _add(

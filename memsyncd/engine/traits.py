@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memsyncd.agents.table import AGENTS, CONTEXT, GLOBAL, SINGLE, WORKSPACE, Agent, annex_layout
+from memsyncd.agents.table import AGENTS, SINGLE, WORKSPACE, Agent, annex_layout
 from memsyncd.agents.traits import Trait
 from memsyncd.disk.patterns import allow_list
 from memsyncd.engine.atlas import locate
-from memsyncd.model import Scope
+from memsyncd.model import CONTEXT, GLOBAL, Scope
 
 if TYPE_CHECKING:
     from memsyncd.notes.format import Format

@@ -12,7 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from memsyncd.engine.memory import contexts, layers
+from memsyncd.engine.memory import contexts
 from memsyncd.engine.memory.briefing import OFF
 from memsyncd.engine.memory.reach import Reach
 from memsyncd.engine.session import Session
@@ -94,7 +94,7 @@ class Tools:
         if session.refresh():
             self._reach = Reach(session, session.atlas.scopes[self._reach.scope.id], self._audience)
             scope = self._reach.scope
-            self._is_removed = layers.is_context(scope) and not contexts.of_scope(session, scope)
+            self._is_removed = scope.is_context and not contexts.of_scope(session, scope)
             session.index.map_into_memory()
         if not session.config.memory.enabled:
             raise BadRequest(OFF, "the user can turn it on in memsync's settings")

@@ -37,8 +37,9 @@ class Difference:
     """For each new note, the number of the old note that it continues, or -1."""
 
 
-def compare(old: list[Note], new: list[Note]) -> Difference:
-    source = _sources(old, new)
+def compare(old: list[Note], new: list[Note], *, loose: bool = False) -> Difference:
+    """`loose` is for a change that is known to put one wording in the place of another."""
+    source = _sources(old, new, loose)
     continued = set(source)
     said = [
         (old[i] if i >= 0 else None, note) for note, i in zip(new, source, strict=True) if not note.is_frame
@@ -51,13 +52,13 @@ def compare(old: list[Note], new: list[Note]) -> Difference:
     )
 
 
-def _sources(old: list[Note], new: list[Note]) -> list[int]:
+def _sources(old: list[Note], new: list[Note], loose: bool) -> list[int]:
     if not old or not new:
         return [-1] * len(new)
     if new[0].identity is not None:
         numbers = {note.identity: note.number for note in old}
         return [numbers.pop(note.identity, -1) for note in new]
-    source = Alignment(_outline(old), _outline(new)).source
+    source = Alignment(_outline(old), _outline(new), loose=loose).source
     pairs = [(old[i], note) for note, i in zip(new, source, strict=True) if i >= 0 and not note.is_frame]
     if all(was.key != note.key for was, note in pairs) and len(pairs) * 2 < sum(not n.is_frame for n in old):
         # Where the file was overwritten, a resemblance between two notes is chance.

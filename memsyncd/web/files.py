@@ -18,7 +18,7 @@ from memsyncd.notes.note import Note
 from memsyncd.notes.typed import for_typing
 from memsyncd.web import picker
 from memsyncd.web.paging import page_of
-from memsyncd.web.site import site
+from memsyncd.web.site import LARGEST, site
 
 views = Blueprint("files", __name__)
 _PAGE = 200
@@ -50,7 +50,7 @@ def _version(key: str, seq: int | None = None) -> Version:
 
 def _number(name: str) -> int | None:
     number = request.values.get(name, type=int)
-    return number if number is None or 0 <= number < 1 << 60 else abort(404)
+    return number if number is None or 0 <= number < LARGEST else abort(404)
 
 
 def _base(key: str) -> Version:

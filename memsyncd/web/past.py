@@ -8,7 +8,7 @@ from memsyncd.engine import history, recall, searching, versions
 from memsyncd.engine.history import FileEdit, Files, Filter
 from memsyncd.model import Change, scope_of
 from memsyncd.web import files, picker
-from memsyncd.web.site import site
+from memsyncd.web.site import LARGEST, site
 
 views = Blueprint("past", __name__)
 _MOST_FILES = 4
@@ -56,7 +56,7 @@ def change(change: str) -> str:
     )
 
 
-@views.get("/story/<int(max=1152921504606846976):wording>")
+@views.get(f"/story/<int(max={LARGEST}):wording>")
 def story(wording: int) -> str:
     session = site().session
     found = recall.of_wording(session, wording)

@@ -4,10 +4,10 @@ import os
 from typing import NamedTuple
 
 from memsyncd.engine import overview
+from memsyncd.engine.history import recorded_files
 from memsyncd.engine.memory import contexts
 from memsyncd.engine.session import Session
 from memsyncd.model import Scope
-from memsyncd.store.index import KEY_UNDER
 
 GLOBAL = ""
 _TITLES = {"workspace": "Workspaces", "context": "Contexts", "other": "Other files"}
@@ -36,7 +36,6 @@ def groups(session: Session) -> dict[str, list[Choice]]:
     for scope in sorted(session.atlas.scopes.values(), key=lambda scope: scope.name.casefold()):
         kind, folder = overview.kind_of(session, scope), scope.root.rpartition("/")[2]
         is_there = folder in listed if kind == "context" else os.path.isdir(scope.root)
-        has_files = f"SELECT 1 FROM files WHERE {KEY_UNDER} AND blob IS NOT NULL LIMIT 1"
-        if kind in _TITLES and (is_there or session.index.value(has_files, (scope.id,))):
+        if kind in _TITLES and (is_there or recorded_files(session, scope)):
             found[_TITLES[kind]].append(Choice(scope.id, scope.name, kind == "context" and folder == active))
     return {title: choices for title, choices in found.items() if choices}

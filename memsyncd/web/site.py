@@ -10,7 +10,9 @@ from memsyncd.engine.history import Files
 from memsyncd.engine.notices import notices_of
 from memsyncd.engine.session import Session
 from memsyncd.engine.write import Outcome
-from memsyncd.store.layout import escape
+
+LARGEST = 1 << 60
+"""Of the numbers that a request may give, so that the index can take them."""
 
 
 class Notice(NamedTuple):
@@ -41,8 +43,7 @@ class Site:
         return self._keys[number]
 
     def file(self, key: str) -> Files:
-        rows = self.session.index.rows("SELECT id FROM files WHERE key = ?", (escape(key),))
-        return Files(tuple(row[0] for row in rows))
+        return history.file_with(self.session, key)
 
     def say(self, notice: Notice, endpoint: str, **values: Any) -> Response:
         self.notices.append(notice)

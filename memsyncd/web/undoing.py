@@ -10,7 +10,7 @@ from memsyncd.engine import recall, revert, versions
 from memsyncd.engine.history import NoteEdits
 from memsyncd.engine.swapping import Replacement
 from memsyncd.engine.write import Outcome
-from memsyncd.web.site import site
+from memsyncd.web.site import LARGEST, site
 
 views = Blueprint("undoing", __name__)
 _MOST_FILES = 50
@@ -55,7 +55,7 @@ def _edits(file: Replacement) -> NoteEdits:
 def undo() -> Answer:
     session, wanted = site().session, revert.Request(request.args.getlist("change") or abort(404))
     if (wording := request.args.get("wording", type=int)) is not None:
-        steps = recall.of_wording(session, min(abs(wording), 1 << 60)).steps
+        steps = recall.of_wording(session, min(abs(wording), LARGEST)).steps
         step = next((step for step in steps if step.change.id in wanted.changes), None) or abort(404)
         wanted = wanted._replace(note=step.text, files=site().file(step.key))
 
@@ -65,7 +65,7 @@ def undo() -> Answer:
     return confirmed("Revert", "Reverted", write)
 
 
-@views.route("/file/<int:file>/restore/<int(max=1152921504606846976):at>", methods=["GET", "POST"])
+@views.route(f"/file/<int:file>/restore/<int(max={LARGEST}):at>", methods=["GET", "POST"])
 def restore(file: int, at: int) -> Answer:
     session, key = site().session, site().key_of(file)
 

@@ -88,7 +88,8 @@ def conflicts(session: Session) -> Iterator[Alert]:
         SELECT key, c.id, new.text, old.text, was.machine FROM changes c INDEXED BY conflicts
         CROSS JOIN wordings new ON new.born = c.seq JOIN wordings old ON old.id = new.previous
         JOIN changes was ON was.seq = old.born JOIN files f ON f.id = new.file
-        WHERE c.action = 'conflict' AND new.died IS NULL AND old.previous IS NOT NULL
+        WHERE c.action = 'conflict' AND new.died IS NULL
+        AND (old.previous IS NOT NULL OR old.born = c.seq - 1 AND was.machine != c.machine)
     """
     for key, change, kept, other, machine in by_file(session, query):
         message = f"was reworded on two machines: {named(kept)} stands, and {machine} had {named(other)}"

@@ -16,7 +16,7 @@ FIXES = {
     "returned": "remove it again",
     "secret": "erase it for good",
     "over-limit": "shorten it",
-    "moved": "it has moved",
+    "moved": "get them back",
     "conflict": "take the other",
 }
 

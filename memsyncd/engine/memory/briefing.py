@@ -111,7 +111,7 @@ def _sources(reach: Reach, today: date) -> Iterator[tuple[str, bool]]:
     """Each key, and whether its newest notes are at its end."""
     scope = reach.scope
     yield from ((key, False) for key in reach.shared)
-    keys = [(f"{scope.id}/{name}", layers.is_context(scope)) for name in _LONG_TERM]
+    keys = [(f"{scope.id}/{name}", scope.is_context) for name in _LONG_TERM]
     keys += [(layers.daily_key(scope, day), True) for day in (today - timedelta(1), today)]
     yield from (pair for pair in keys if reach.covers(pair[0]))
 

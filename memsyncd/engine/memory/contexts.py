@@ -4,11 +4,10 @@ import os
 
 from memsyncd.agents import contexts
 from memsyncd.agents.contexts import DEFAULT, Context, folded
-from memsyncd.agents.table import CONTEXT, GLOBAL
 from memsyncd.disk import durable
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
-from memsyncd.model import Scope
+from memsyncd.model import CONTEXT, GLOBAL, Scope
 
 
 def listed(session: Session) -> dict[str, Context]:
@@ -57,4 +56,4 @@ def global_scope(session: Session) -> Scope:
 
 
 def of_scope(session: Session, scope: Scope) -> Context | None:
-    return listed(session).get(os.path.basename(scope.root)) if scope.mounts[0].layout == CONTEXT else None
+    return listed(session).get(os.path.basename(scope.root)) if scope.is_context else None

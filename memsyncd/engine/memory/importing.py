@@ -7,9 +7,9 @@ from typing import NamedTuple
 from memsyncd.agents.contexts import Context, folded
 from memsyncd.engine import limits
 from memsyncd.engine.editing import new_note
+from memsyncd.engine.history import recorded_files
 from memsyncd.engine.lineage import print_of
 from memsyncd.engine.memory import contexts, layers, pages, profiles, remembering
-from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import lookups
 from memsyncd.engine.write import Draft, Outcome, write

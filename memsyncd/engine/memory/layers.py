@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from datetime import date
 
-from memsyncd.agents.table import CONTEXT, GLOBAL, WORKSPACE
+from memsyncd.agents.table import WORKSPACE
 from memsyncd.engine.memory import contexts
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
-from memsyncd.model import Scope
+from memsyncd.model import CONTEXT, GLOBAL, Scope
 
 LONG_TERM, ARCHIVE = "MEMORY.md", "archive.md"
 _DAILY = re.compile(r"[^/]+/memory/[0-9]{4}-[0-9]{2}-[0-9]{2}\.md")
@@ -27,17 +27,13 @@ def is_page(session: Session, key: str) -> bool:
     return bool(scope and _PAGE.fullmatch(key) and key.startswith(pages_of(scope)))
 
 
-def is_context(scope: Scope) -> bool:
-    return scope.mounts[0].layout == CONTEXT
-
-
 def daily_key(scope: Scope, day: date) -> str:
     return f"{scope.id}/memory/{day.isoformat()}.md"
 
 
 def pages_of(scope: Scope) -> str:
     """A workspace's pages are kept outside it, where its git and its group conversations do not see them."""
-    return f"{scope.id}/pages" if is_context(scope) else f"{scope.id}/@saved/pages"
+    return f"{scope.id}/pages" if scope.is_context else f"{scope.id}/@saved/pages"
 
 
 def scope_for(session: Session, argument: str | None, *, allow_global: bool = False) -> Scope:

@@ -4,8 +4,8 @@ import re
 from hashlib import sha256
 
 from memsyncd.engine import limits
+from memsyncd.engine.history import recorded_files
 from memsyncd.engine.memory import layers
-from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.write import Draft, Outcome, write
 from memsyncd.errors import Refused

@@ -7,8 +7,8 @@ from memsyncd.agents import contexts as listing
 from memsyncd.agents.contexts import DEFAULT, Context, folded
 from memsyncd.engine import tracking
 from memsyncd.engine.editing import new_note, notes_of
+from memsyncd.engine.history import recorded_files
 from memsyncd.engine.memory import contexts
-from memsyncd.engine.moving import recorded_files
 from memsyncd.engine.scan import scan
 from memsyncd.engine.session import Session
 from memsyncd.engine.write import Draft, Outcome, write

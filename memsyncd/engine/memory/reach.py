@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from memsyncd.agents.table import GLOBAL, SINGLE
+from memsyncd.agents.table import SINGLE
 from memsyncd.disk.read import Missing, Present, Unreadable, read
 from memsyncd.disk.rules import link_rules
 from memsyncd.engine.history import Files
@@ -12,7 +12,7 @@ from memsyncd.engine.keys import key_for
 from memsyncd.engine.memory import layers
 from memsyncd.engine.session import Session
 from memsyncd.errors import BadRequest, Refused
-from memsyncd.model import Audience, Scope, scope_of, within
+from memsyncd.model import GLOBAL, Audience, Scope, scope_of, within
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
@@ -132,7 +132,7 @@ class Reach:
             return "saved page"
         if key in self.shared:
             return "global memory"
-        if layers.is_context(self.scope) and key.endswith(f"/{layers.ARCHIVE}"):
+        if self.scope.is_context and key.endswith(f"/{layers.ARCHIVE}"):
             return "archive"
         return "daily notes" if layers.is_daily(key) else "long-term memory"
 

@@ -72,7 +72,7 @@ def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> R
     if layers.is_daily(key) and notes:
         draft[key] = form.add(form.closed(draft[key] or b""), *notes)
         return Remembered([gist(note.labelled) for note in notes])
-    by_use = layers.is_context(scope) and key == f"{scope.id}/{layers.LONG_TERM}"
+    by_use = scope.is_context and key == f"{scope.id}/{layers.LONG_TERM}"
     known = {essence(said) for said in _sayings(standing(session, draft, key))}
     result, new = Remembered(), list[NewNote]()
     for note in notes:

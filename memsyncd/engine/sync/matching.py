@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from hashlib import sha256
 
 from memsyncd.agents.lists import slug
-from memsyncd.agents.table import OWN, WORKSPACE
+from memsyncd.agents.table import WORKSPACE
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in
 from memsyncd.engine.atlas import locate
@@ -46,7 +47,7 @@ def attach(
     atlas, wanted, apart = session.atlas, dict[str, str](), list[Left]()
     for scope in atlas.scopes.values():
         # The folders of memsync's own memory are made by their first file, which may come from the remote.
-        is_to_be_made = scope.mounts[0].layout in OWN and scope.id not in atlas.absent
+        is_to_be_made = scope.is_own and scope.id not in atlas.absent
         if scope.id in atlas.retired or not (is_present(scope.mounts[0]) or is_to_be_made):
             continue
         link, identity = links.get(scope.id), _identity(scope)
@@ -57,9 +58,7 @@ def attach(
         elif identity:
             wanted[scope.id] = sha256(identity.encode(errors="replace")).hexdigest()[:24]
         elif scope.id in filled:
-            apart.append(
-                Left(scope.root, "it has no git remote of its own; name it with memsync track --name")
-            )
+            apart.append(Left(scope.root, f"it has no git remote of its own; name it with {_naming(scope)}"))
     claims = Counter(wanted.values())
     holders = Counter(shared for s, shared in wanted.items() if s in links and links[s].shared == shared)
     for scope_id, shared in list(wanted.items()):
@@ -67,11 +66,17 @@ def attach(
             holders[shared] == 1 and scope_id in links and links[scope_id].shared == shared
         ):
             del wanted[scope_id]
-            reason = "another folder here is the same project; name one with memsync track --name"
+            reason = (
+                f"another folder here is the same project; name one with {_naming(atlas.scopes[scope_id])}"
+            )
             apart.append(Left(atlas.scopes[scope_id].root, reason))
     return wanted, apart + [
         Left(root, _CLASH) for root in clashing_roots(session) if _has_auto_memory(session, root)
     ]
+
+
+def _naming(scope: Scope) -> str:
+    return f"memsync track {shlex.quote(scope.root)} --name {shlex.quote(scope.name)}"
 
 
 def clashing_roots(session: Session) -> list[str]:
