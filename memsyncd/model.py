@@ -41,6 +41,8 @@ class Mount(NamedTuple):
     """Names the allow-list that applies there."""
     own_disk: bool = False
     """The folder is a mount point, so it is absent, not empty, while nothing is mounted on it."""
+    inode: int = 0
+    """Of a workspace's folder, by which it is known again after a renaming."""
 
 
 class Scope(NamedTuple):

@@ -9,7 +9,7 @@ from itertools import count
 
 from memsyncd.agents.table import SINGLE, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Search, place_of
-from memsyncd.disk.read import is_present
+from memsyncd.disk.read import is_present, stamp_of
 from memsyncd.model import CONTEXT, OWN, Mount, Scope
 
 _PROJECTS = (WORKSPACE, "openclaw")
@@ -88,7 +88,8 @@ def _may_be_its_folder(scope: Scope, candidate: Candidate) -> bool:
 def _noting_disk(mount: Mount, old: Scope | None) -> Mount:
     was_disk = bool(old and old.root == mount.folder and old.mounts[0].own_disk)
     unmounted = was_disk and not _has_entries(mount.folder)
-    return mount._replace(own_disk=unmounted or os.path.ismount(mount.folder))
+    inode = (stamp_of(mount.folder) or (old.mounts[0].inode if old else 0,))[0] * (mount.layout in _PROJECTS)
+    return mount._replace(own_disk=unmounted or os.path.ismount(mount.folder), inode=inode)
 
 
 def _has_entries(folder: str) -> bool:

@@ -25,7 +25,7 @@ from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import compare
 from memsyncd.notes.policy import Policy
 from memsyncd.store.index import KEY_UNDER
-from memsyncd.store.layout import escape, unescape
+from memsyncd.store.layout import unescape
 from memsyncd.store.lock import locked
 from memsyncd.store.project_git import project_of
 
@@ -137,7 +137,7 @@ def _carry(
     Between the two, the daemon would take the files that are not there yet for deletions.
     """
     files = recorded_files(session, scope)
-    strangers = _strangers(session, files, folder)
+    was_renamed = (stamp_of(folder) or (None,))[0] == scope.mounts[0].inode
 
     def plan(draft: Draft) -> None:
         retarget()
@@ -153,25 +153,11 @@ def _carry(
             with suppress(Malformed, Refused):
                 form = format_of(session.atlas.scopes, key)
                 then, now = session.content(blob) or b"", draft[key]
-                # A file that shares a note with ours has moved with its folder, and may have changed since.
-                if not now or key in strangers or not _share_a_note(form, then, now):
+                # A file that moved with its folder may have changed since. An inode alone can be chance.
+                if not (now and was_renamed) or "/@" in key or not _share_a_note(form, then, now):
                     draft[key] = form.merge(b"", now or b"", then, Policy()).content
 
     return [file.real for file in write(session, plan, "track", dry_run=dry_run).files]
-
-
-def _strangers(session: Session, files: dict[str, str], folder: str) -> set[str]:
-    """The keys whose file in that folder has a past of its own, as a main checkout has beside a worktree."""
-    others = [scope.id for scope in session.atlas.scopes.values() if scope.root == folder]
-    query = "SELECT max(after IS ?) FROM edits JOIN files ON id = file WHERE key = ?"
-    return {
-        key
-        for key, blob in files.items()
-        if "/@" in key
-        or any(
-            session.index.value(query, (blob, escape(f"{s}/{key.partition('/')[2]}"))) == 0 for s in others
-        )
-    }
 
 
 def _share_a_note(form: Format, then: bytes, now: bytes) -> bool:
