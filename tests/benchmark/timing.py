@@ -22,7 +22,7 @@ def run(machine, command, given=b""):
 
 def row(work, ours, reference="", theirs=None, unit="ms"):
     beside = f"{reference} | {theirs:,.1f} {unit} | {ours / theirs:.2f}" if theirs else " | | "
-    print(f"| {work} | {ours:,.1f} {unit} | {beside} |", flush=True)
+    print(f"| {work} | {ours:,.{0 if isinstance(ours, int) else 1}f} {unit} | {beside} |", flush=True)
 
 
 def heading(title):

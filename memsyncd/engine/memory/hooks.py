@@ -55,7 +55,8 @@ def _sync(session: Session) -> None:
         [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
     )
     command = [sys.executable, "-P", "-m", "memsyncd", "sync"]
-    process = os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setsid=True)
+    # A group of its own outlives the hook. Not every build of Python can spawn into a new session.
+    process = os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setpgroup=0)
     if standing.failure or abs(time.time() - (standing.worked or 0)) < _RECENT_SECONDS:
         return
     deadline = time.monotonic() + _SYNC_SECONDS
