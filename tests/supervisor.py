@@ -43,7 +43,10 @@ def _start(command, env):
     ours, theirs = socket.socketpair()
     with ours, theirs:
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        process = subprocess.Popen(command, env=env, preexec_fn=lambda: _install(theirs), **quiet)
+        # Closing descriptors may open /proc, a call that nobody could answer before Popen returns.
+        process = subprocess.Popen(
+            command, env=env, preexec_fn=lambda: _install(theirs), close_fds=False, **quiet
+        )
         return process, socket.recv_fds(ours, 1, 1)[1][0]
 
 
