@@ -75,6 +75,8 @@ def test_context_is_labelled_in_order_and_no_note_can_forge_a_label(machine):
     assert machine.run("agent", "context").exit_code == 2
     configure(machine, "enabled = false")
     assert context(machine, "--in", "work") == "Memory is turned off.\n"
+    write(machine.config, machine.read(machine.config).replace("false", "no"))
+    assert "config.toml is not valid" in machine.refused("agent", "context", "--audience", "private")
 
 
 @pytest.mark.parametrize("budget", [500, 1000, 5000])

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from memsyncd.engine.memory import contexts
-from memsyncd.engine.memory.briefing import OFF
+from memsyncd.engine.memory.briefing import OFF, is_on
 from memsyncd.engine.memory.reach import Reach
 from memsyncd.engine.session import Session
 from memsyncd.errors import BadRequest, MemsyncError, explain
@@ -96,7 +96,7 @@ class Tools:
             scope = self._reach.scope
             self._is_removed = scope.is_context and not contexts.of_scope(session, scope)
             session.index.map_into_memory()
-        if not session.config.memory.enabled:
+        if not is_on(session):
             raise BadRequest(OFF, "the user can turn it on in memsync's settings")
         if self._is_removed:
             raise BadRequest("this conversation's memory has been removed", "start a new conversation")

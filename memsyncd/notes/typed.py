@@ -9,7 +9,7 @@ from memsyncd.notes.document import BOM, newline_of
 from memsyncd.notes.sequence import match
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)")
-SIGN = re.compile(r"[ \t]*[-*+](?:[ \t]+|$)")
+SIGN = re.compile(r"[ \t]*[-*+](?:[ \t\xa0]+|$)")
 """A bullet that says nothing itself, as a number may."""
 _HEADING = re.compile(r"#{1,6} ")
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")

@@ -12,7 +12,7 @@ from memsyncd.agents.hosts import HOSTS
 from memsyncd.cli import options, terminal
 from memsyncd.engine.session import Session
 from memsyncd.model import Audience
-from memsyncd.notes.inert import safe
+from memsyncd.notes.inert import lines_safe
 from memsyncd.places import Places
 
 _HOOK_SECONDS = 4
@@ -43,16 +43,16 @@ def context(audience: str, place: str | None, query: str, budget: int | None, as
     from memsyncd.engine.memory.reach import Reach
 
     session = options.open_session()
+    enabled = briefing.is_on(session)
     reach = Reach(session, layers.scope_for(session, place, allow_global=True), Audience(audience))
     found = briefing.brief(reach, date.today(), budget or session.config.memory.budget, query)
     if not as_json:
-        return terminal.say(*map(safe, str(found).split("\n")))
+        return click.echo(lines_safe(str(found)).encode())  # An agent reads UTF-8, whatever the locale.
     parts = [
         {"source": p.source, "path": p.path, "line": p.line, "text": p.text, "url": p.url or None}
         for p in found.parts
     ]
     left_out = [each._asdict() for each in found.left_out]
-    enabled = session.config.memory.enabled
     return terminal.emit({"enabled": enabled, "heading": found.heading, "parts": parts, "left_out": left_out})
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from memsyncd.engine.memory import contexts, layers
 from memsyncd.engine.memory.reach import Reach
+from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 
 OFF = "Memory is turned off."
@@ -76,9 +77,17 @@ def _quoted(text: str) -> str:
     return _inert(text).replace('"', "%22").replace("\n", " ")
 
 
+def is_on(session: Session) -> bool:
+    """Raises while the settings are broken, because the broken edit may be the one that turns memory off."""
+    enabled = session.config.memory.enabled
+    if session.config_error:
+        raise session.config_error
+    return enabled
+
+
 def brief(reach: Reach, today: date, budget: int, query: str = "", loaded: Container[str] = ()) -> Briefing:
     """`loaded` are the real paths of the files that the agent loads by itself."""
-    if not reach.session.config.memory.enabled:
+    if not is_on(reach.session):
         return Briefing(OFF, [], [])
     whole, seen = Briefing(_heading(reach), [], []), set[str]()
     for key, newest_last in _sources(reach, today):

@@ -34,7 +34,7 @@ def at_start(session: Session, agent: str, audience: Audience, event: dict[str, 
     from memsyncd.engine.memory import briefing, contexts, layers
     from memsyncd.engine.memory.reach import Reach
 
-    if not session.config.memory.enabled:
+    if not briefing.is_on(session):
         return ""
     if session.atlas.remote:
         _sync(session)
