@@ -129,7 +129,9 @@ class Machine:
         """Oldest first, as stock git reads them. None is a deletion."""
         raw = self.git("log", "--reverse", "--format=", "--raw", "--no-abbrev", "--no-renames", "--", key)
         blobs = [line.split()[3].decode() for line in raw.splitlines() if line]
-        return [self.git("cat-file", "blob", blob).decode() if blob.strip("0") else None for blob in blobs]
+        return [
+            os.fsdecode(self.git("cat-file", "blob", blob)) if blob.strip("0") else None for blob in blobs
+        ]
 
     def wait_for(self, content, key="work/MEMORY.md"):
         wait_until(lambda: self.versions(key)[-1:] == [content])
