@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from machine import LONG
 from test_markdown import PIECES
@@ -88,6 +88,7 @@ def test_any_text_can_be_marked_distilled_flushed_and_saved_as_a_page(first, sec
 
 
 @given(st.dictionaries(st.text(), VALUES), st.sampled_from([None, 2, "\t"]), VALUES)
+@example({"url": "https://example.com"}, None, None)
 def test_a_member_can_be_added_to_any_settings_and_taken_out_again(settings, indent, value):
     text = json.dumps(settings, indent=indent)
     added = jsonc.append(text, [], "a new name", value)

@@ -93,7 +93,8 @@ def remove(text: str, path: Path) -> str:
         comma = _skip(bare, end)
         return text[:start] + text[end:comma] + text[comma + 1 :]
     rest = text[end:]
-    if "//" in text[text.rfind("\n", 0, start) + 1 : start] and not re.match(r"\s*\n", rest):
+    after_remark = bare[start - 1] != text[start - 1] and "//" in text[text.rfind("\n", 0, start) + 1 : start]
+    if after_remark and not re.match(r"\s*\n", rest):
         rest = "\n" + rest  # What followed would become part of the comment before it.
     if place:
         comma = _skip(bare, children[place - 1].end)
