@@ -15,7 +15,7 @@ NAME_RULE = "use up to 64 letters, digits, spaces and . _ + -, starting with a l
 
 _STRINGS = "a list of strings"
 _COUNT = "a whole number above 0"
-_TYPES = {
+_TYPES: dict[str, Any] = {
     _COUNT: int,
     "a string": str,
     "true or false": bool,
@@ -114,11 +114,16 @@ def _check(table: Any, shape: Mapping[str, str], prefix: str, required: str = ""
     for key, value in table.items():
         if key not in shape:
             raise ValueError(f"there is no setting {prefix}{key} (known: {', '.join(shape)})")
-        fits = type(value) is _TYPES[shape[key]] and not (
-            isinstance(value, int) and shape[key] == _COUNT and value < 1
-        )
-        if not fits or (shape[key] == _STRINGS and not all(isinstance(item, str) for item in value)):
+        if not _fits(value, shape[key]):
             raise ValueError(f"{prefix}{key} must be {shape[key]}")
+
+
+def _fits(value: Any, kind: str) -> bool:
+    if type(value) is not _TYPES[kind]:
+        return False
+    if kind == _STRINGS:
+        return all(isinstance(item, str) for item in value)
+    return kind != _COUNT or value > 0
 
 
 def _name(name: str) -> str:

@@ -60,13 +60,17 @@ class Scope(NamedTuple):
         return self.mounts[0].folder
 
     @property
+    def layout(self) -> str:
+        return self.mounts[0].layout
+
+    @property
     def is_context(self) -> bool:
-        return self.mounts[0].layout == CONTEXT
+        return self.layout == CONTEXT
 
     @property
     def is_own(self) -> bool:
         """Whether memsync itself keeps its folder."""
-        return self.mounts[0].layout in OWN
+        return self.layout in OWN
 
     def holds(self, folder: str, home: str) -> bool:
         """An agent that was run in the home folder does not make one workspace of all that lies in it."""

@@ -1,7 +1,11 @@
 """Where memsync keeps its own files."""
 
 import os
+import sys
 from typing import NamedTuple
+
+COMMAND = (sys.executable, "-P", "-m", "memsyncd")
+"""Starts this installation, whatever the PATH and the current folder."""
 
 
 class Places(NamedTuple):

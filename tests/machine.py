@@ -45,6 +45,14 @@ def sync(*machines):
         machine.ok("sync")
 
 
+def tip(remote):
+    return subprocess.check_output(["git", "--git-dir", remote, "rev-parse", "shared"])
+
+
+def texts(*machines):
+    return [machine.read() for machine in machines]
+
+
 def everything_in(repository):
     command = ["git", "--git-dir", repository, "cat-file", "--batch-all-objects", "--batch"]
     return subprocess.run(command, capture_output=True, check=True).stdout

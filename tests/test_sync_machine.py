@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 from itertools import count
 
 import pytest
-from machine import LONG, sync
-from test_sync import tip
+from machine import LONG, sync, tip
 
 from memsyncd.engine import session
 from memsyncd.store.remote import Remote, SyncFailed

@@ -49,6 +49,9 @@ class Agent(NamedTuple):
 
 WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
+OPENCLAW = "openclaw"
+PROJECTS = (WORKSPACE, OPENCLAW)
+"""The layouts of the folders that agents work in."""
 SINGLE = "file"
 """The layout of a scope that holds only what the user named."""
 
@@ -155,7 +158,7 @@ AGENTS = (
     ),
     # OpenClaw has no memory of its own beside its workspaces, which agents/openclaw.py finds.
     Agent(
-        "openclaw",
+        OPENCLAW,
         files=(
             *("USER.md", "users/*/USER.md", "DREAMS.md", "dreams.md", "SOUL.md", "IDENTITY.md"),
             *("BOOT.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md"),
@@ -268,7 +271,7 @@ def allow_lists(agents: tuple[Agent, ...]) -> dict[str, tuple[str, ...]]:
     everywhere = tuple(pattern for agent in agents for pattern in agent.workspace_files)
     lists = {agent.name: agent.files for agent in agents}
     lists |= {annex_layout(agent): agent.annex.files for agent in agents if agent.annex}
-    return lists | {WORKSPACE: everywhere, "openclaw": lists["openclaw"] + everywhere, SINGLE: ()}
+    return lists | {WORKSPACE: everywhere, OPENCLAW: lists[OPENCLAW] + everywhere, SINGLE: ()}
 
 
 def annex_layout(agent: Agent) -> str:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import count
 from memsyncd.engine.alerts import acceptance
 from memsyncd.engine.alerts.gathering import gather, pick
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert
 from memsyncd.notes.inert import safe
@@ -122,7 +122,7 @@ def purge(
         result = {"change": None, "files": files, "drafts": plan.drafts, "stays": list(plan.stays)}
         terminal.emit(result | {"purged": found and not dry_run})
     else:
-        terminal.say(*lines, *["Dry run: nothing was changed."] * dry_run)
+        terminal.say(*lines, *[terminal.DRY_RUN] * dry_run)
 
 
 def _text(given: str | None) -> bytes:

@@ -10,7 +10,8 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.render import alert_lines
-from memsyncd.cli.terminal import count, paint
+from memsyncd.cli.terminal import paint
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.engine.status import Status
 from memsyncd.engine.status import status as read_status

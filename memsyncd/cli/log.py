@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import count, paint
+from memsyncd.cli.terminal import paint
 from memsyncd.engine import history, phrasing
 from memsyncd.engine.alerts.gathering import gather
 from memsyncd.engine.history import FileEdit, Files, Filter, Logged
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Change, Origin
 from memsyncd.notes.inert import safe
@@ -107,9 +108,7 @@ def scan(dry_run: bool, as_json: bool) -> None:
         paths = engine.unrecorded(session)
         if as_json:
             return terminal.emit([{"id": None, "files": [{"path": path}]} for path in paths])
-        return terminal.say(
-            *(f"Would record {safe(path)}" for path in paths), "Dry run: nothing was changed."
-        )
+        return terminal.say(*(f"Would record {safe(path)}" for path in paths), terminal.DRY_RUN)
     changes = engine.scan(session)[::-1]
     # A scope that is first seen may hold thousands of files, which need not be indexed before answering.
     raised = gather(session).open if any(as_json or change.action != "first" for change in changes) else []

@@ -63,7 +63,7 @@ def report(
         )
     lines = [*preview(session, outcome, brief=brief), *remarks]
     if not outcome.changes:
-        return terminal.say(*lines, "Dry run: nothing was changed." if outcome.files else nothing)
+        return terminal.say(*lines, terminal.DRY_RUN if outcome.files else nothing)
     ids = [history.short_id(session, change.id) for change in outcome.changes]
     return terminal.say(
         *lines,

@@ -11,7 +11,7 @@ from memsyncd.engine.alerts.naming import FIXES
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.history import NoteEdits
 from memsyncd.engine.session import Session
-from memsyncd.model import Alert, Change
+from memsyncd.model import Alert, Change, scope_of
 from memsyncd.notes.document import gist
 from memsyncd.notes.inert import lines_safe, safe
 
@@ -30,7 +30,7 @@ def file_name(session: Session, key: str) -> str:
 
 
 def title(session: Session, key: str) -> str:
-    return paint(f"{safe(session.atlas.name_of(key.partition('/')[0]))} {file_name(session, key)}", bold=True)
+    return paint(f"{safe(session.atlas.name_of(scope_of(key)))} {file_name(session, key)}", bold=True)
 
 
 def headline(session: Session, change: Change) -> str:

@@ -13,14 +13,12 @@ import humanize
 from memsyncd.cli import options, terminal
 from memsyncd.cli.render import alert_lines
 from memsyncd.cli.service import start_service
-from memsyncd.cli.terminal import count
 from memsyncd.engine import tracking
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.scan import scan
 from memsyncd.engine.session import Session
 from memsyncd.engine.tracking import Found
 from memsyncd.notes.inert import safe
-
-_DRY_RUN = "Dry run: nothing was changed."
 
 
 @click.command()
@@ -45,7 +43,7 @@ def init(no_service: bool, machine: str | None, dry_run: bool, as_json: bool) ->
     if not as_json:
         terminal.say(*lines)
     if dry_run or no_service:
-        lines = [_DRY_RUN if dry_run else "Recorded once. To keep recording: memsync service start"]
+        lines = [terminal.DRY_RUN if dry_run else "Recorded once. To keep recording: memsync service start"]
     else:
         lines = [*start_service(session.places), "See what changes with: memsync log"]
     if not shutil.which("memsync") and os.path.basename(sys.argv[0]) == "memsync":
@@ -91,7 +89,7 @@ def track(
             "No memory files there yet. MEMORY.md, CLAUDE.md and the like are picked up when they appear."
         )
     return terminal.say(
-        _DRY_RUN if dry_run else f"Tracking {shown}. Undo: memsync untrack {safe(shlex.quote(place))}"
+        terminal.DRY_RUN if dry_run else f"Tracking {shown}. Undo: memsync untrack {safe(shlex.quote(place))}"
     )
 
 
@@ -113,7 +111,7 @@ def untrack(path: str, dry_run: bool, as_json: bool) -> None:
         return terminal.emit({"change": None, "files": [], "untracked": place})
     shown = safe(session.places.shorten(place))
     if dry_run:
-        return terminal.say(f"Would stop recording {shown}.", _DRY_RUN)
+        return terminal.say(f"Would stop recording {shown}.", terminal.DRY_RUN)
     return terminal.say(
         f"No longer recording {shown}; its history stays. Undo: memsync track {safe(shlex.quote(place))}"
     )

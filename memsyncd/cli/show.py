@@ -10,11 +10,12 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.terminal import count, paint
+from memsyncd.cli.terminal import paint
 from memsyncd.engine import history, limits, overview, phrasing, versions
 from memsyncd.engine.atlas import literal, locate
 from memsyncd.engine.history import FileEdit, Filter
 from memsyncd.engine.overview import Held
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.engine.versions import FileDiff
 from memsyncd.errors import Refused

@@ -6,8 +6,8 @@ import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.health import standing_json, standing_lines
-from memsyncd.cli.terminal import count
 from memsyncd.engine import tracking
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import run
 from memsyncd.engine.sync.run import Report
@@ -36,11 +36,7 @@ def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool
     if stop:
         shown = safe(without_credentials(run.remote_url(session)))
         tracking.set_remote(session, None, dry_run=dry_run)
-        done = (
-            "Dry run: nothing was changed."
-            if dry_run
-            else f"Sync is off. Undo: memsync sync --remote {shown}"
-        )
+        done = terminal.DRY_RUN if dry_run else f"Sync is off. Undo: memsync sync --remote {shown}"
         return terminal.emit({"change": None, "files": []}) if as_json else terminal.say(done)
     url = run.remote_url(session) if remote is None else run.checked_url(session, remote)
     if dry_run or remote is not None:
@@ -67,7 +63,7 @@ def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool
             "left_out": left_out,
         }
         return terminal.emit(result | standing_json(report.standing))
-    closing = ["Dry run: nothing was changed."] if dry_run else ["Undo: memsync sync --stop"] * bool(remote)
+    closing = [terminal.DRY_RUN] if dry_run else ["Undo: memsync sync --stop"] * bool(remote)
     if report.received and not dry_run:
         closing.append("memsync log --origin sync shows what came in, and memsync revert undoes any of it.")
     return terminal.say(*_lines(session, report, "Would" if dry_run else ""), *closing)

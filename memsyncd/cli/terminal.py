@@ -13,6 +13,8 @@ import click
 from memsyncd.errors import Refused
 from memsyncd.notes.inert import safe
 
+DRY_RUN = "Dry run: nothing was changed."
+
 
 def has_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -74,10 +76,6 @@ def emit_list(items: Iterable[Any]) -> None:
     """A JSON list that is never held in memory whole."""
     body = (",\n " * bool(number) + json.dumps(item) for number, item in enumerate(items))
     _write(chain("[", body, ["]\n"]))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class ProgressLine:

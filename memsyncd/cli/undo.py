@@ -4,9 +4,9 @@ import click
 
 from memsyncd.cli import options
 from memsyncd.cli.outcome import report
-from memsyncd.cli.terminal import count
 from memsyncd.engine import history
 from memsyncd.engine import revert as engine
+from memsyncd.engine.phrasing import count
 
 
 @click.command()

@@ -15,10 +15,10 @@ from importlib.resources import files
 
 from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError
-from memsyncd.places import Places
+from memsyncd.places import COMMAND, Places
 from memsyncd.store import presence
 
-_COMMAND = (sys.executable, "-P", "-m", "memsyncd", "daemon")
+_COMMAND = (*COMMAND, "daemon")
 _PASSED_ON = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 

@@ -13,7 +13,7 @@ from zlib import crc32
 import platformdirs
 
 from memsyncd.agents import contexts, lists, openclaw
-from memsyncd.agents.table import SINGLE, WORKSPACE, Agent, Source, annex_layout
+from memsyncd.agents.table import OPENCLAW, SINGLE, WORKSPACE, Agent, Source, annex_layout
 from memsyncd.config import Config, Tracked
 from memsyncd.disk.read import Present, Stamp, read, stamp_of
 from memsyncd.model import CONTEXT, Mount
@@ -32,6 +32,10 @@ class Candidate(NamedTuple):
     local: bool = False
     named_by_user: bool = False
     identity: str = ""
+
+    @property
+    def layout(self) -> str:
+        return self.mounts[0].layout
 
     @property
     def place(self) -> tuple[str, tuple[str, ...]]:
@@ -75,7 +79,7 @@ class Search:
             self.triggers.add(folder)
             if os.path.isdir(folder):
                 yield Candidate(
-                    name, (Mount("", os.path.realpath(folder), "openclaw"),), identity=f"agent {name}"
+                    name, (Mount("", os.path.realpath(folder), OPENCLAW),), identity=f"agent {name}"
                 )
         listed = {folder for folders in self._listed.values() for folder in folders}
         for folder in sorted(listed | set(self._repositories_above(listed))):

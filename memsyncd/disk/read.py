@@ -58,6 +58,11 @@ def stamp_of(path: str) -> Stamp | None:
         return None
 
 
+def inode_of(path: str) -> int | None:
+    found = stamp_of(path)
+    return found[0] if found else None
+
+
 def is_present(mount: Mount) -> bool:
     """A folder that we may not look at is present, so that it is reported as unreadable."""
     try:
@@ -79,6 +84,12 @@ def read(real_path: str, *, even_if_busy: bool = False) -> Reading:
         return Missing()
     except OSError as error:
         return Unreadable(f"cannot be read: {error.strerror}", explain(error).hint)
+
+
+def current(path: str) -> bytes | None:
+    """What a file holds just now, through any link. None if it cannot be read."""
+    reading = read(os.path.realpath(path), even_if_busy=True)
+    return reading.content if isinstance(reading, Present) else None
 
 
 def _read_open(descriptor: int, even_if_busy: bool) -> Reading:

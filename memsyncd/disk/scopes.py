@@ -7,12 +7,10 @@ from collections.abc import Iterator, Mapping
 from glob import escape, glob
 from itertools import count
 
-from memsyncd.agents.table import SINGLE, WORKSPACE
+from memsyncd.agents.table import PROJECTS, SINGLE, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Search, place_of
-from memsyncd.disk.read import is_present, stamp_of
+from memsyncd.disk.read import inode_of, is_present
 from memsyncd.model import CONTEXT, OWN, Mount, Scope
-
-_PROJECTS = (WORKSPACE, "openclaw")
 
 
 def resolve(search: Search, known: Mapping[str, Scope]) -> list[Scope]:
@@ -21,7 +19,7 @@ def resolve(search: Search, known: Mapping[str, Scope]) -> list[Scope]:
     scopes = _identify(found, known, {})
     for scope in known.values():
         place = place_of(scope.mounts[0], scope.include)
-        if scope.id not in scopes and place not in found and scope.mounts[0].layout != SINGLE:
+        if scope.id not in scopes and place not in found and scope.layout != SINGLE:
             scopes[scope.id] = scope._replace(include=())
     _attach_annexes(scopes, search, known)
     mounted = {mount.folder for scope in scopes.values() for mount in scope.mounts}
@@ -56,12 +54,12 @@ def _identify(
             old = namesake
         if namesake and not old and _may_be_its_folder(namesake, candidate):
             continue
-        if candidate.mounts[0].layout in OWN:
+        if candidate.layout in OWN:
             old = old or by_identity.get(candidate.identity)  # It has moved with the store.
         if old and old.id in scopes:
             old = None
         scope_id = old.id if old else _free_name(candidate, taken)
-        chosen = candidate.named_by_user or candidate.mounts[0].layout == CONTEXT
+        chosen = candidate.named_by_user or candidate.layout == CONTEXT
         name = candidate.name if chosen else old.name if old else scope_id
         taken.update((scope_id.casefold(), name.casefold()))
         mount = _noting_disk(candidate.mounts[0], old)
@@ -72,14 +70,14 @@ def _identify(
 
 
 def _has_moved(scope: Scope, to: Candidate) -> bool:
-    if SINGLE in (scope.mounts[0].layout, to.mounts[0].layout):
-        return scope.mounts[0].layout == to.mounts[0].layout
+    if SINGLE in (scope.layout, to.layout):
+        return scope.layout == to.layout
     return not is_present(scope.mounts[0]) and is_present(to.mounts[0])
 
 
 def _may_be_its_folder(scope: Scope, candidate: Candidate) -> bool:
     """A tracked path that is not there is taken for a single file, for want of knowing better."""
-    is_file = candidate.mounts[0].layout == SINGLE and scope.mounts[0].layout != SINGLE
+    is_file = candidate.layout == SINGLE and scope.layout != SINGLE
     return is_file and not glob(
         f"{escape(candidate.mounts[0].folder)}/{candidate.include[0]}", include_hidden=True
     )
@@ -88,7 +86,7 @@ def _may_be_its_folder(scope: Scope, candidate: Candidate) -> bool:
 def _noting_disk(mount: Mount, old: Scope | None) -> Mount:
     was_disk = bool(old and old.root == mount.folder and old.mounts[0].own_disk)
     unmounted = was_disk and not _has_entries(mount.folder)
-    inode = (stamp_of(mount.folder) or (old.mounts[0].inode if old else 0,))[0] * (mount.layout in _PROJECTS)
+    inode = (inode_of(mount.folder) or (old.mounts[0].inode if old else 0)) if mount.layout in PROJECTS else 0
     return mount._replace(own_disk=unmounted or os.path.ismount(mount.folder), inode=inode)
 
 
@@ -104,9 +102,9 @@ def _free_name(candidate: Candidate, taken: set[str]) -> str:
         return re.sub(r"[^\w.+-]+", "-", name).strip(".+-")[:56] or "workspace"
 
     def options() -> Iterator[str]:
-        is_context = candidate.mounts[0].layout == CONTEXT
+        is_context = candidate.layout == CONTEXT
         yield (name := os.path.basename(candidate.place[0]) if is_context else clean(candidate.name))
-        if candidate.mounts[0].layout == WORKSPACE:
+        if candidate.layout == WORKSPACE:
             yield clean(f"{os.path.basename(os.path.dirname(candidate.place[0]))}-{name}")
         yield from (f"{name}-{number}" for number in count(2))
 
@@ -117,7 +115,7 @@ def _attach_annexes(scopes: dict[str, Scope], search: Search, known: Mapping[str
     """A folder that two workspaces could claim stays with the one that has it, or else goes to neither."""
     claims: dict[str, dict[str, Mount]] = {}
     for scope in scopes.values():
-        if scope.mounts[0].layout in _PROJECTS:
+        if scope.layout in PROJECTS:
             old = known.get(scope.id)
             held = old.mounts[1:] if old and old.root == scope.root else ()
             claims[scope.id] = {mount.prefix: mount for mount in search.annexes_of(scope.root)}

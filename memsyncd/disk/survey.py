@@ -97,9 +97,7 @@ class Surveyor:
         self._walker.begin()
         linked: list[MemoryFile] = []
         # Inner scopes come first, and a single file last, so that the closest fit owns a file.
-        for scope in sorted(
-            survey.scopes.values(), key=lambda s: (s.mounts[0].layout == SINGLE, -len(s.root))
-        ):
+        for scope in sorted(survey.scopes.values(), key=lambda s: (s.layout == SINGLE, -len(s.root))):
             for mount in scope.mounts:
                 survey.triggers.add(mount.folder)
                 if not is_present(mount):

@@ -62,6 +62,9 @@ class Atlas(NamedTuple):
     def name_of(self, scope_id: str) -> str:
         return self.scopes[scope_id].name if scope_id in self.scopes else scope_id
 
+    def homes_of(self, agent: str) -> Iterator[str]:
+        return (scope.root for scope in self.scopes.values() if scope.layout == agent)
+
     def named(self, name: str) -> Scope | None:
         """A context also answers to its id, to any case and spacing, and to a short name that is clear."""
         scopes, wanted = self.scopes.values(), folded(name)

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from memsyncd.agents.table import SINGLE, WORKSPACE, allow_lists
+from memsyncd.agents.table import PROJECTS, SINGLE, allow_lists
 from memsyncd.engine import history, picking, versions
 from memsyncd.engine.atlas import literal
 from memsyncd.engine.history import Files, recorded_files
@@ -17,7 +17,7 @@ from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, Outcome, write
 from memsyncd.errors import Refused
-from memsyncd.model import Scope
+from memsyncd.model import Scope, scope_of
 from memsyncd.notes.document import Kind, gist
 from memsyncd.notes.format import Format, NewNote
 from memsyncd.notes.note import Note
@@ -48,9 +48,7 @@ def target(session: Session, argument: str | None) -> str:
         return key_for(session, literal(path))
     active = [scope for scope in atlas.scopes.values() if scope.id not in atlas.retired]
     around = [
-        s
-        for s in active
-        if s.mounts[0].layout != SINGLE and s.holds(os.path.realpath(path), session.places.home)
+        s for s in active if s.layout != SINGLE and s.holds(os.path.realpath(path), session.places.home)
     ]
     closest = max(around, key=lambda scope: len(scope.root), default=None)
     if scope := named or closest or (None if argument else contexts.active_scope(session)):
@@ -64,11 +62,11 @@ def target(session: Session, argument: str | None) -> str:
 
 
 def _main_file(session: Session, scope: Scope) -> str:
-    layout, recorded = scope.mounts[0].layout, recorded_files(session, scope)
+    layout, recorded = scope.layout, recorded_files(session, scope)
     own = [
         name for name in allow_lists(session.config.agents).get(layout, ()) if not re.search(r"[*!]", name)
     ]
-    names = _MAIN_FILES if layout in (WORKSPACE, "openclaw") else [*own, "memory/MEMORY.md"]
+    names = _MAIN_FILES if layout in PROJECTS else [*own, "memory/MEMORY.md"]
     keys = list(recorded) if layout == SINGLE and recorded else [f"{scope.id}/{name}" for name in names]
     return next((key for key in keys if key in recorded), keys[0])
 
@@ -90,7 +88,7 @@ def new_note(session: Session, key: str, text: str, *, is_block: bool = False) -
 
 def pick(session: Session, text: str, files: Files, line: int | None = None) -> Picked:
     found = picking.matching(session, text, files, "died IS NULL")
-    found = [wording for wording in found if wording.key.partition("/")[0] not in session.atlas.retired]
+    found = [wording for wording in found if scope_of(wording.key) not in session.atlas.retired]
     lines = {
         w: n for file in {each.file for each in found} for w, n in history.note_lines(session, file).items()
     }

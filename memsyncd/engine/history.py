@@ -12,6 +12,7 @@ from memsyncd.engine.atlas import not_recorded
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import SHORT_ID, Change, Origin, Scope
+from memsyncd.notes.sequence import shared_start
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape, unescape
 
@@ -172,13 +173,9 @@ def short_ids(session: Session, change_ids: Iterable[str]) -> dict[str, str]:
         (SELECT min(c.id) FROM changes c WHERE c.id > value) FROM json_each(?)
     """
     return {
-        each: each[: max(SHORT_ID, *(_shared_start(each, other or "") + 2 for other in neighbours))]
+        each: each[: max(SHORT_ID, *(shared_start(each, other or "") + 2 for other in neighbours))]
         for each, *neighbours in session.index.rows(query, (json.dumps(list(change_ids)),))
     }
-
-
-def _shared_start(one: str, other: str) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), 0)
 
 
 def short_id(session: Session, change_id: str) -> str:

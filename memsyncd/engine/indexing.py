@@ -18,6 +18,7 @@ from memsyncd.engine.traits import format_of, traits_of
 from memsyncd.errors import Damaged
 from memsyncd.model import Change, Scope
 from memsyncd.notes import secrets
+from memsyncd.notes.document import is_utf8
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import Note
 from memsyncd.store import index, layout
@@ -219,7 +220,7 @@ class Indexer:
             for limit in trait.limits
         )
         self._db.execute("UPDATE files SET near_limit = ? WHERE id = ?", (bool(near), file))
-        if trait.strict_text and content.decode(errors="replace").encode() != content:
+        if trait.strict_text and not is_utf8(content):
             self._db.execute("UPDATE files SET fault = 'it is not valid UTF-8' WHERE id = ?", (file,))
         first_seen = dict(self._db.execute("SELECT alert, seq FROM secrets WHERE file = ?", (file,)))
         self._db.execute("DELETE FROM secrets WHERE file = ?", (file,))

@@ -37,7 +37,7 @@ def _must_wait(session: Session, scope: Scope) -> bool:
     """Making its folder again would turn the files that it had into deletions."""
     if scope.is_own and alert_id("moved", scope.root) in accepted(session.places):
         return False
-    return scope.id in session.atlas.absent or scope.mounts[0].layout == WORKSPACE
+    return scope.id in session.atlas.absent or scope.layout == WORKSPACE
 
 
 def way_back(scope: Scope, new_folder: str | None) -> str:

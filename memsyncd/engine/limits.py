@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memsyncd.agents.table import Agent
 from memsyncd.agents.traits import Limit, Unit
-from memsyncd.disk.read import Present, read
+from memsyncd.disk.read import current
 from memsyncd.engine.atlas import Atlas, locate
 from memsyncd.engine.traits import format_of, traits_of
 
@@ -40,11 +40,6 @@ def measure(content: bytes, unit: Unit) -> int:
     return len(text) if unit == "characters" else len(text.encode("utf-16-le")) // 2
 
 
-def current(path: str) -> bytes | None:
-    reading = read(os.path.realpath(path), even_if_busy=True)
-    return reading.content if isinstance(reading, Present) else None
-
-
 def limits_of(atlas: Atlas, key: str) -> list[Limit]:
     """As they stand on this machine, after the agent's own settings."""
     agent, trait = traits_of(atlas.scopes, key)
@@ -52,8 +47,8 @@ def limits_of(atlas: Atlas, key: str) -> list[Limit]:
         return []
     folder, home = os.path.dirname(atlas.path_of(key)), found[1].folder
     if trait.if_installed:
-        homes = (scope.root for scope in atlas.scopes.values() if scope.mounts[0].layout == agent.name)
-        if not (home := next(filter(os.path.isdir, homes), "")):
+        home = next(filter(os.path.isdir, atlas.homes_of(agent.name)), "")
+        if not home:
             return []
     limits = [_as_set(limit, agent, home, folder) for limit in trait.limits]
     return [

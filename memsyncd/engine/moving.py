@@ -8,6 +8,7 @@ from hashlib import sha1
 from memsyncd.disk.read import Present, read
 from memsyncd.engine.history import recorded_files
 from memsyncd.engine.keys import way_back
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.model import Alert, Scope, scope_of
 
@@ -25,9 +26,7 @@ def stranded(session: Session) -> Iterator[Alert]:
         safe = {blob for key, blob in copies if scope_of(key) not in atlas.absent}
         if left := [key for key, blob in files.items() if scope.is_own or blob not in safe]:
             new = _new_place(session, scope, files)
-            message = (
-                f"is gone, with {len(left):,} memory file{'s' * (len(left) > 1)} that memsync still holds"
-            )
+            message = f"is gone, with {count(len(left), 'memory file')} that memsync still holds"
             subjects = (new, scope.name) if new and not scope.is_own else ()
             yield Alert("moved", scope.root, message, way_back(scope, new), subjects=subjects)
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memsyncd.agents.table import WORKSPACE
-from memsyncd.disk.read import is_present
+from memsyncd.agents.table import PROJECTS
+from memsyncd.disk.read import current, is_present
 from memsyncd.engine import limits
 from memsyncd.engine.atlas import locate
 from memsyncd.engine.history import Files
 from memsyncd.engine.limits import Usage
 from memsyncd.engine.session import Session
-from memsyncd.model import CONTEXT, Scope, within
+from memsyncd.model import GLOBAL, Scope, within
 from memsyncd.store.layout import unescape
 
 _USUAL = ("MEMORY.md", "CLAUDE.md", "AGENTS.md", "GEMINI.md", ".aiclaw/memory.md")
@@ -60,23 +60,24 @@ def standing(session: Session, file: Held) -> Standing:
         state = "unreadable"
     has_limit = file.blob and limits.limits_of(atlas, file.key)
     return Standing(
-        state, trouble, limits.usage(atlas, file.key, limits.current(path) or b"") if has_limit else None
+        state, trouble, limits.usage(atlas, file.key, current(path) or b"") if has_limit else None
     )
 
 
 def kind_of(session: Session, scope: Scope) -> str:
     """global, workspace, context or, for a single file or a folder of no known workspace, other."""
-    layout = scope.mounts[0].layout
-    if layout in (WORKSPACE, "openclaw", CONTEXT):
-        return "context" if layout == CONTEXT else "workspace"
-    return "global" if any(agent.name == layout for agent in session.config.agents) else "other"
+    if scope.is_context:
+        return "context"
+    if scope.layout in PROJECTS:
+        return "workspace"
+    return "global" if any(agent.name == scope.layout for agent in session.config.agents) else "other"
 
 
 def unrecorded(session: Session, scope: Scope) -> Iterator[str]:
     """The keys of the usual files that a scope may lack, and of those that could never be read."""
-    atlas, kind, layout = session.atlas, kind_of(session, scope), scope.mounts[0].layout
+    atlas, kind, layout = session.atlas, kind_of(session, scope), scope.layout
     names: tuple[str, ...] = {"workspace": _USUAL, "context": _USUAL[:1]}.get(kind, ())
-    if kind == "global" and (layout == "global" or is_present(scope.mounts[0])):
+    if kind == "global" and (layout == GLOBAL or is_present(scope.mounts[0])):
         names = next(agent.shares for agent in session.config.agents if agent.name == layout)
     yield from (f"{scope.id}/{name}" for name in names if not os.path.lexists(f"{scope.root}/{name}"))
     for path in troubles(session):

@@ -8,6 +8,10 @@ from memsyncd.notes.inert import safe
 STALE_CONVERSATIONS = "Open conversations keep the old text until they restart."
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def circumstance(session: Session, change: Change) -> str:
     return " ".join(filter(None, (_how(session, change), change.agent and f"by {safe(change.agent)}")))
 
@@ -25,13 +29,9 @@ def _how(session: Session, change: Change) -> str:
 
 
 def without_notes(created: bool, deleted: bool) -> str:
-    return (
-        "created, with no notes"
-        if created
-        else "deleted"
-        if deleted
-        else "headings, order or spacing changed"
-    )
+    if created:
+        return "created, with no notes"
+    return "deleted" if deleted else "headings, order or spacing changed"
 
 
 def section(session: Session, key: str, recorded: str) -> str:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from glob import escape, glob
 
 from memsyncd.disk import durable
-from memsyncd.engine import limits, swapping
+from memsyncd.disk.read import current
+from memsyncd.engine import swapping
 from memsyncd.engine.alerts.gathering import gather, pick
 from memsyncd.engine.alerts.naming import alert_id, secret_id
 from memsyncd.engine.erasing import eraser, exact_pattern
@@ -57,7 +58,7 @@ def pattern_of_alert(session: Session, prefix: str) -> re.Pattern[bytes]:
     if text := state.load_erased(session.places).get(alert.id):
         return exact_pattern(text, whole_word=False)
     key = key_for(session, alert.path)
-    for secret in secrets.find(limits.current(alert.path) or b""):
+    for secret in secrets.find(current(alert.path) or b""):
         if secret_id(key, secret.value) == alert.id:
             return exact_pattern(secret.value, whole_word=True)
     raise Refused("that secret has just left the file", "give its text to memsync purge")
@@ -70,7 +71,7 @@ def plan(session: Session, pattern: re.Pattern[bytes]) -> Plan:
     for key in found.versions:
         if (scope := scope_of(key)) in session.atlas.absent:
             found.stays[f"any copy of {session.atlas.scopes[scope].root}, which has moved or is gone"] = None
-        if pattern.search(limits.current(path := session.atlas.path_of(key)) or b""):
+        if pattern.search(current(path := session.atlas.path_of(key)) or b""):
             try:
                 key_for(session, path)
                 found.live.append(key)

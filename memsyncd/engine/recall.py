@@ -78,15 +78,7 @@ def _stories(session: Session, lines: dict[int, int | None]) -> list[Story]:
         steps: list[Step] = []
         for _, name, text, section, previous, removal, *change in group:  # noqa: B007
             key = unescape(name)
-            what = (
-                "reworded"
-                if previous
-                else "added"
-                if not steps
-                else "returned"
-                if steps[-1].key == key
-                else "moved"
-            )
+            what = "reworded" if previous else _arrival(key, steps)
             if what == "moved" and steps[-1].what == "removed":
                 steps.pop()
             steps.append(Step(what, history.logged(change).change, key, text))
@@ -96,6 +88,12 @@ def _stories(session: Session, lines: dict[int, int | None]) -> list[Story]:
             steps[:1] = [*_sources(session, steps[0]), steps[0]._replace(what="promoted")]
         stories[wording] = Story(key, text, section, lines[wording], steps)
     return [stories[wording] for wording in lines]
+
+
+def _arrival(key: str, earlier: list[Step]) -> str:
+    if not earlier:
+        return "added"
+    return "returned" if earlier[-1].key == key else "moved"
 
 
 def _sources(session: Session, promoted: Step) -> list[Step]:

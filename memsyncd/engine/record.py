@@ -148,6 +148,7 @@ class Recorder:
         reading = settling.look(file, waited)
         self._unreadable.pop(file.real, None)
         blob: str | None
+        content: bytes | None = None
         match reading:
             case Present(content, status):
                 blob, written, pending.vanished = blob_id(content), status.st_mtime, None
@@ -175,30 +176,26 @@ class Recorder:
             case _:
                 return 0
         if pending.held and pending.held[0] == recorded and blob_id(pending.held[1]) != blob:
-            batches[scope_of(file.key), pending.origin, ""][file.key] = journal.objects.write_blob(
-                pending.held[1]
-            )
-            pending.held = None
+            held, pending.held = journal.objects.write_blob(pending.held[1]), None
+            batches[scope_of(file.key), pending.origin, ""][file.key] = held
             return 0.0001
         if blob == recorded:
             return 0
         origin, scope = pending.origin, scope_of(file.key)
         if scope in journal.scopes and (project := project_of(file.real)):
             if waited < self._patience.ceiling and project.is_at_work(written):
-                pending.held = (recorded, reading.content) if isinstance(reading, Present) else None
+                pending.held = None if content is None else (recorded, content)
                 return _GIT_POLL
             if project.checked_out(file.real, blob, recorded, written):
                 origin = Origin.CHECKOUT
         try:
             store = journal.objects.pack_blob if is_one_of_many else journal.objects.write_blob
-            stored = store(reading.content) if isinstance(reading, Present) else None
+            stored = None if content is None else store(content)
         except Damaged as error:
             self._unreadable[file.real] = Unreadable(f"cannot be recorded: {error.message}", error.hint)
         else:
-            content = reading.content if isinstance(reading, Present) else b""
-            agent = (
-                "" if origin is Origin.CHECKOUT else claims.redeem(self.session.places, file.real, content)
-            )
+            by_git = origin is Origin.CHECKOUT
+            agent = "" if by_git else claims.redeem(self.session.places, file.real, content or b"")
             batches[scope, origin, agent][file.key] = stored
         return 0
 

@@ -27,14 +27,10 @@ class Status(NamedTuple):
 
 def status(session: Session) -> Status:
     found, atlas = gather(session), session.atlas
-    sync = (
-        (standing := state.load_standing(session.places), _unsent(session, standing))
-        if atlas.remote
-        else (None, 0)
-    )
-    return Status(
-        presence.pulse(session.places), atlas.files, atlas.filled_scopes, found.open, found.warnings, *sync
-    )
+    standing = state.load_standing(session.places) if atlas.remote else None
+    unsent = _unsent(session, standing) if standing else 0
+    daemon = presence.pulse(session.places)
+    return Status(daemon, atlas.files, atlas.filled_scopes, found.open, found.warnings, standing, unsent)
 
 
 def _unsent(session: Session, standing: Standing) -> int:

@@ -11,7 +11,7 @@ from memsyncd import config
 from memsyncd.agents.table import SINGLE
 from memsyncd.disk import durable
 from memsyncd.disk.candidates import variables
-from memsyncd.disk.read import is_present, stamp_of
+from memsyncd.disk.read import inode_of, is_present, stamp_of
 from memsyncd.disk.survey import Survey, Surveyor
 from memsyncd.engine.atlas import Atlas, literal, not_recorded
 from memsyncd.engine.history import recorded_files
@@ -137,7 +137,7 @@ def _carry(
     Between the two, the daemon would take the files that are not there yet for deletions.
     """
     files = recorded_files(session, scope)
-    was_renamed = (stamp_of(folder) or (None,))[0] == scope.mounts[0].inode
+    was_renamed = inode_of(folder) == scope.mounts[0].inode
 
     def plan(draft: Draft) -> None:
         retarget()
@@ -228,7 +228,7 @@ def untrack(session: Session, argument: str, *, dry_run: bool) -> str:
     scope = None if os.path.lexists(places.expand(argument)) else atlas.named(argument)
     path = _place(places.expand(argument))
     if scope:
-        single = scope.mounts[0].layout == SINGLE
+        single = scope.layout == SINGLE
         key = session.index.value(f"SELECT key FROM files WHERE {KEY_UNDER}", (scope.id,))
         path = atlas.path_of(unescape(key)) if single else scope.root
     elif not os.path.lexists(path) and not any(each.root == path for each in atlas.scopes.values()):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memsyncd.agents.table import AGENTS, SINGLE, WORKSPACE, Agent, annex_layout
+from memsyncd.agents.table import AGENTS, PROJECTS, SINGLE, Agent, annex_layout
 from memsyncd.agents.traits import Trait
 from memsyncd.disk.patterns import allow_list
 from memsyncd.engine.atlas import locate
@@ -21,7 +21,7 @@ def _candidates(layout: str) -> list[tuple[Agent, Trait]]:
     """The traits that can apply in one kind of folder, an agent's own before those of every workspace."""
     pairs = [(agent, trait) for agent in AGENTS for trait in agent.traits]
     own = [(a, t) for a, t in pairs if layout == {"home": a.name, "annex": annex_layout(a)}.get(t.where)]
-    in_workspace = layout in (WORKSPACE, SINGLE, "openclaw")
+    in_workspace = layout in (*PROJECTS, SINGLE)
     return own + [(agent, trait) for agent, trait in pairs if trait.where == "workspace" and in_workspace]
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from memsyncd.engine import history, limits
+from memsyncd.disk.read import current
+from memsyncd.engine import history
 from memsyncd.engine.history import FileEdit, Files, NoteEdits
 from memsyncd.engine.overview import Held
 from memsyncd.engine.session import Session
@@ -90,7 +91,7 @@ def contexts(session: Session, key: str) -> tuple[dict[str, str], str | None]:
     from memsyncd.notes.browso import described_contexts
 
     folder = os.path.dirname(session.atlas.path_of(key))
-    described, active = described_contexts(limits.current(f"{folder}/profiles-and-contexts.json") or b"")
+    described, active = described_contexts(current(f"{folder}/profiles-and-contexts.json") or b"")
     return {each: " > ".join(names[:2]) for each, names in described.items()}, active
 
 

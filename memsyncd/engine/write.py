@@ -15,6 +15,7 @@ from memsyncd.engine.swapping import Replacement
 from memsyncd.engine.traits import traits_of
 from memsyncd.errors import Refused
 from memsyncd.model import MAX_FILE_SIZE, Change, Origin, scope_of
+from memsyncd.notes.document import is_utf8
 from memsyncd.notes.format import Malformed
 from memsyncd.store.lock import locked
 
@@ -180,7 +181,7 @@ def _attempt(
 def _check_fits(session: Session, file: Replacement) -> None:
     before, after, shown = file.before or b"", file.after or b"", session.places.shorten(file.real)
     agent, trait = traits_of(session.atlas.scopes, file.key)
-    if trait.strict_text and after.decode(errors="replace").encode() != after:
+    if trait.strict_text and not is_utf8(after):
         raise Refused(
             f"{shown} would not be valid UTF-8, which {agent.title} needs", "correct it with memsync edit"
         )

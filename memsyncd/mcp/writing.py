@@ -89,7 +89,7 @@ class SavePage(_Writer):
     note: str = Field("", description="Why it matters.")
 
     def run(self, reach: Reach) -> Answer:
-        reach.real_path(key := pages.key_of(reach.scope, self.url.strip()))
+        reach.real_path(key := pages.key_of(reach.scope, self.url))
         outcome = pages.save(reach.session, reach.scope, Page(**self.model_dump()))
         return {"path": reach.name_of(key), "change": _id(outcome)}
 

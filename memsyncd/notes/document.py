@@ -66,6 +66,10 @@ def newline_of(content: bytes) -> bytes:
     return max(counts, key=counts.__getitem__)
 
 
+def is_utf8(content: bytes) -> bool:
+    return content.decode(errors="replace").encode() == content
+
+
 def gist(text: str) -> str:
     """What a note says, without its bullet, its comments or its spacing."""
     if "<!--" in text:

@@ -78,10 +78,10 @@ def merge_with_rescued(
             *([likeness.wording(note.key) for note in notes] for notes in (mine, other))
         )
         if rivals := [(mine[i], other[j]) for i, j in pairs if mine[i].key != other[j].key]:
-            kept = merge_versions(form, base, ours, form.remove(theirs, [note for _, note in rivals]))[0]
-            return kept, merge_versions(form, base, form.remove(ours, [note for note, _ in rivals]), theirs)[
-                0
-            ]
+            ours_less = form.remove(ours, [note for note, _ in rivals])
+            theirs_less = form.remove(theirs, [note for _, note in rivals])
+            kept = merge_versions(form, base, ours, theirs_less)[0]
+            return kept, merge_versions(form, base, ours_less, theirs)[0]
     return merge_versions(form, base, ours, theirs)
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from memsyncd.notes.sequence import shared_start
+
 _WORD = re.compile(r"\s+|[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+")
 _LONGEST = 600
 """In words and spaces, after what both begin and end with. Beyond it the comparison would be slow."""
@@ -12,8 +14,8 @@ _LONGEST = 600
 def stretches(before: str, after: str) -> Iterator[tuple[str, str, str]]:
     """What stayed, then what went and what came in its place, again and again."""
     old, new = _WORD.findall(before), _WORD.findall(after)
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     start, end = "".join(new[:head]), "".join(new[len(new) - tail :])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(len(old), len(new)) > _LONGEST:
@@ -31,9 +33,3 @@ def stretches(before: str, after: str) -> Iterator[tuple[str, str, str]]:
         yield start + "".join(new[done:b]), "".join(old[a:a_end]), "".join(new[b:b_end])
         start, done = "", b_end
     yield start + "".join(new[done:]) + end, "", ""
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return next(
-        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )

@@ -34,6 +34,12 @@ def match(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[int]:
     return image
 
 
+def shared_start(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
+    """How many items both begin with."""
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
 def unique_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
     """The places of the items that stand exactly once on each side."""
     in_old, in_new = Counter(old), Counter(new)

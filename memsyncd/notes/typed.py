@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from memsyncd.errors import BadRequest
-from memsyncd.notes.document import BOM, newline_of
+from memsyncd.notes.document import BOM, is_utf8, newline_of
 from memsyncd.notes.sequence import match
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)")
@@ -70,9 +70,9 @@ def retyped(content: bytes, text: str) -> bytes:
 
 def over_lines(old: list[bytes], text: str, newline: bytes, unseen: bytes | None) -> bytes:
     """Lines that stayed keep their very bytes. `unseen` is what the typist did not see at their ends."""
-    new, whole, lines = re.split(r"\r\n?|\n", text), b"".join(old), []
+    new, lines = re.split(r"\r\n?|\n", text), []
     places = match(new, [line.rstrip(unseen).decode(errors="replace") for line in old])
-    is_text = whole.decode(errors="replace").encode() == whole
+    is_text = is_utf8(b"".join(old))
     for line, place in zip(new, places, strict=True):
         if place < 0 and "\ufffd" in line and not is_text:
             raise BadRequest("that line holds bytes that are not UTF-8", "type over each \ufffd in it")

@@ -11,6 +11,7 @@ from contextlib import suppress
 from zlib import crc32
 
 from memsyncd.disk import durable
+from memsyncd.notes.document import BOM
 from memsyncd.places import Places
 
 _SECONDS = 3600
@@ -19,7 +20,7 @@ _SECONDS = 3600
 
 def _sums(content: bytes) -> set[int]:
     """Claude Code restamps `modified` in front matter as it writes."""
-    lines = (line.strip() for line in content.removeprefix(b"\xef\xbb\xbf").splitlines())
+    lines = (line.strip() for line in content.removeprefix(BOM).splitlines())
     return {crc32(line) for line in lines if line and not line.startswith(b"modified:")}
 
 

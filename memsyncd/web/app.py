@@ -38,7 +38,7 @@ def create(session: Session) -> Flask:
     templates.finalize = lambda value: lines_safe(value) if type(value) is str else value
     templates.filters.update(
         size=humanize.naturalsize,
-        counted=lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+        counted=phrasing.count,
         day=_day,
         ago=lambda seconds: humanize.naturaltime(datetime.fromtimestamp(seconds)),
         plain=lambda text: unbulleted(text.strip()),

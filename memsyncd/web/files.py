@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from flask import Blueprint, abort, render_template, request
 from werkzeug import Response
 
+from memsyncd.disk.read import current
 from memsyncd.engine import history, limits, moments, overview, saving, versions
 from memsyncd.engine.memory import remembering
 from memsyncd.engine.overview import Held
@@ -144,7 +145,7 @@ def check(file: int) -> dict[str, Any]:
     session, key, blocked = site().session, site().key_of(file), False
     try:
         changed = _write(key, dry_run=True).files
-        after = changed[0].after if changed else limits.current(session.atlas.path_of(key))
+        after = changed[0].after if changed else current(session.atlas.path_of(key))
         usage = limits.usage(session.atlas, key, after or b"")
     except OverLimit as error:
         usage, blocked = error.usage, True

@@ -8,6 +8,7 @@ from memsyncd.engine.history import Filter
 from memsyncd.engine.memory import layers, pages
 from memsyncd.engine.overview import Held
 from memsyncd.engine.traits import agent_of
+from memsyncd.model import scope_of
 from memsyncd.web import picker
 from memsyncd.web.paging import page_of
 from memsyncd.web.past import timeline
@@ -66,4 +67,4 @@ def saved_pages(scope: int) -> str:
 def delete_page(file: int) -> Response:
     session, key = site().session, site().key_of(file)
     outcome = pages.delete(session, [key] * layers.is_page(session, key))
-    return site().wrote(outcome, "Deleted", ".saved_pages", scope=site().id_of(key.partition("/")[0]))
+    return site().wrote(outcome, "Deleted", ".saved_pages", scope=site().id_of(scope_of(key)))

@@ -7,9 +7,10 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.outcome import report, report_remembered
-from memsyncd.cli.terminal import count, paint
+from memsyncd.cli.terminal import paint
 from memsyncd.engine.memory import layers, promotion
 from memsyncd.engine.memory import pages as engine
+from memsyncd.engine.phrasing import count
 from memsyncd.notes.inert import safe
 from memsyncd.notes.page import Page
 
@@ -76,7 +77,7 @@ def save(
     """
     session = options.open_session()
     scope = layers.scope_for(session, place)
-    engine.key_of(scope, url.strip())
+    engine.key_of(scope, url)  # Refuses a bad URL before waiting for stdin.
     text = "" if source.isatty() and (selection or note) else terminal.text_from(source, engine.MOST_BYTES)
     outcome = engine.save(session, scope, Page(url, title, text, selection, note), dry_run=dry_run)
     report(session, outcome, as_json, "Saved", nothing="That page is saved already.", brief=True)

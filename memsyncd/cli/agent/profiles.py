@@ -6,10 +6,11 @@ import click
 
 from memsyncd.cli import options, terminal
 from memsyncd.cli.outcome import report
-from memsyncd.cli.terminal import count, paint
+from memsyncd.cli.terminal import paint
 from memsyncd.engine.memory import contexts as engine
 from memsyncd.engine.memory import profiles
 from memsyncd.engine.memory.importing import Import
+from memsyncd.engine.phrasing import count
 from memsyncd.notes.inert import safe
 
 _purpose_option = click.option("--purpose", metavar="TEXT", help="What it is for. Agents are told.")
@@ -124,7 +125,7 @@ def import_browso(folder: str | None, dry_run: bool, as_json: bool) -> None:
     extra = {f"{noun}s": number for noun, number in totals.items()}
     if dry_run:
         dry = {"change": None, "files": (), **extra}
-        return terminal.emit(dry) if as_json else terminal.say(said, "Dry run: nothing was changed.")
+        return terminal.emit(dry) if as_json else terminal.say(said, terminal.DRY_RUN)
     outcome, archived, skipped = found.run()
     remarks = [said] + [f"{count(len(archived), 'older note')} went to the archive."] * bool(archived)
     remarks += [f"Left out {safe(page)}" for page in skipped]

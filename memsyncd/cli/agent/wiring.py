@@ -7,9 +7,10 @@ import click
 
 from memsyncd.agents.hosts import HOSTS
 from memsyncd.cli import options, terminal
-from memsyncd.cli.terminal import count, paint
+from memsyncd.cli.terminal import paint
 from memsyncd.engine import embedding
 from memsyncd.engine.memory import wiring
+from memsyncd.engine.phrasing import count
 from memsyncd.engine.session import Session
 from memsyncd.model import Audience
 from memsyncd.notes.inert import safe
@@ -48,7 +49,7 @@ def connect(agent: str, audience: str, undo: bool, dry_run: bool, yes: bool, as_
     if not planned.files:
         return terminal.say(f"{agent} is {'not connected' if undo else 'connected already'}.")
     if dry_run:
-        return terminal.say(*lines, "Dry run: nothing was changed.")
+        return terminal.say(*lines, terminal.DRY_RUN)
     done = f"{'Disconnected' if undo else 'Connected'}, from its next conversation on."
     notices = [HOSTS[agent].notice] * bool(HOSTS[agent].notice and not undo)
     return terminal.say(

@@ -1,13 +1,13 @@
 """Reports which paths to read again."""
 
 import errno
-import os
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from memsyncd.daemon.watcher.event import Event
+from memsyncd.disk.read import inode_of
 from memsyncd.model import within
 
 if sys.platform == "linux":
@@ -47,7 +47,7 @@ class Watcher:
     def watch(self, folders: Collection[str]) -> bool:
         """Watches these and no others. Says whether any is new, and may have changed unseen."""
         for path, (end, inode) in list(self._watches.items()):
-            if path not in folders or inode != _inode(path):
+            if path not in folders or inode != inode_of(path):
                 del self._watches[path]
                 with suppress(KeyError, OSError):
                     end()
@@ -55,7 +55,7 @@ class Watcher:
         for path in folders:
             try:
                 source = self._running()
-                if path not in self._watches and (inode := _inode(path)):
+                if path not in self._watches and (inode := inode_of(path)):
                     self._watches[path], added = (source.watch(path), inode), True
             except OSError as error:
                 self.exhausted = _LIMITS.get(error.errno or 0, self.exhausted)
@@ -72,10 +72,3 @@ class Watcher:
     def close(self) -> None:
         if self._source:
             self._source.thread.stop()
-
-
-def _inode(path: str) -> int | None:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return None

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from memsyncd.disk import durable
+from memsyncd.disk.read import current
 from memsyncd.engine.alerts.naming import alert_id, by_file, named
 from memsyncd.engine.history import short_id_at
 from memsyncd.engine.session import Session
@@ -69,7 +70,7 @@ def over_limits(session: Session) -> tuple[list[Alert], list[Alert]]:
     ):
         from memsyncd.engine import limits
 
-        content = limits.current(path := session.atlas.path_of(key)) or b""
+        content = current(path := session.atlas.path_of(key)) or b""
         usage = limits.usage(session.atlas, key, content)
         if usage and usage.share >= limits.NEARLY and b"\0" not in content:
             cut = limits.unloaded(session.atlas, key, content)

@@ -93,10 +93,8 @@ def conflicts(session: Session) -> Iterator[Alert]:
     """
     for key, change, kept, other, machine in by_file(session, query):
         message = f"was reworded on two machines: {named(kept)} stands, and {machine} had {named(other)}"
-        path, hint = (
-            session.atlas.path_of(key),
-            f"memsync revert {short_id(session, change)} {note_option(kept)}",
-        )
+        path = session.atlas.path_of(key)
+        hint = f"memsync revert {short_id(session, change)} {note_option(kept)}"
         yield Alert(
             "conflict", path, message, hint, alert_id(change, key, kept), (change,), (), (kept, other)
         )

@@ -12,6 +12,7 @@ from memsyncd.engine.memory import contexts, layers
 from memsyncd.engine.memory.reach import Reach
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
+from memsyncd.model import GLOBAL
 
 OFF = "Memory is turned off."
 _LONG_TERM = (
@@ -110,7 +111,7 @@ def _heading(reach: Reach) -> str:
     if reach.is_group:
         return "Daily notes that this group shares."
     if not (context := contexts.of_scope(reach.session, reach.scope)):
-        is_global = reach.scope.mounts[0].layout == "global"
+        is_global = reach.scope.layout == GLOBAL
         return "Global memory." if is_global else _inert(f"Workspace: {reach.scope.name}")
     lines = {"Profile": context.profile, "Context": context.name, "Purpose": context.purpose}
     return _inert("\n".join(f"{label}: {text}" for label, text in lines.items() if text))

@@ -15,7 +15,8 @@ def listed(session: Session) -> dict[str, Context]:
 
 
 def active(session: Session) -> Context:
-    return listed(session).get(session.config.memory.context) or listed(session)[DEFAULT.folder]
+    known = listed(session)
+    return known.get(session.config.memory.context) or known[DEFAULT.folder]
 
 
 def find(session: Session, name: str) -> Context:
@@ -31,7 +32,7 @@ def find(session: Session, name: str) -> Context:
 
 def _own_scope(session: Session, layout: str, folder: str) -> Scope:
     def look() -> Scope | None:
-        found = (s for s in session.atlas.scopes.values() if s.mounts[0].layout == layout)
+        found = (s for s in session.atlas.scopes.values() if s.layout == layout)
         return next((s for s in found if os.path.basename(s.root) == folder), None)
 
     if not look():

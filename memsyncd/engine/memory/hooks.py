@@ -2,17 +2,17 @@
 
 import os
 import re
-import sys
 import time
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
 from memsyncd.agents.hosts import HOSTS
-from memsyncd.disk.read import Present, read
+from memsyncd.disk.read import current
 from memsyncd.engine.atlas import Atlas
 from memsyncd.engine.session import Session
 from memsyncd.model import Audience, Scope
+from memsyncd.places import COMMAND
 
 BEFORE_COMPACTION = (
     "In the summary, list the decisions, preferences and facts from this conversation that are worth keeping "
@@ -50,13 +50,10 @@ def _sync(session: Session) -> None:
     """In a process of its own, which is waited for briefly, and only if the last sync was long ago."""
     from memsyncd.engine.sync.state import load_standing
 
-    standing, quiet = (
-        load_standing(session.places),
-        [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
-    )
-    command = [sys.executable, "-P", "-m", "memsyncd", "sync"]
+    standing = load_standing(session.places)
+    quiet = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
     # A group of its own outlives the hook. Not every build of Python can spawn into a new session.
-    process = os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setpgroup=0)
+    process = os.posix_spawn(COMMAND[0], [*COMMAND, "sync"], os.environ, file_actions=quiet, setpgroup=0)
     if standing.failure or abs(time.time() - (standing.worked or 0)) < _RECENT_SECONDS:
         return
     deadline = time.monotonic() + _SYNC_SECONDS
@@ -64,18 +61,14 @@ def _sync(session: Session) -> None:
         time.sleep(0.01)
 
 
-def _content(real: str) -> bytes:
-    return reading.content if isinstance(reading := read(real, even_if_busy=True), Present) else b""
-
-
 def _loaded(session: Session, agent: str, scope: Scope) -> Iterator[str]:
     """The real paths of what the agent loads by itself, with the files that those import by @path."""
-    homes = (each.root for each in session.atlas.scopes.values() if each.mounts[0].layout == agent)
+    homes = session.atlas.homes_of(agent)
     annexes = (mount.folder for mount in scope.mounts if mount.prefix == f"@{agent}/")
     folders = {"home": next(homes, os.devnull), "annex": next(annexes, os.devnull), "work": scope.root}
     for path in (template.format(**folders) for template in HOSTS[agent].loads):
         yield (real := os.path.realpath(path))
-        for name in _IMPORT.findall(_content(real)) if agent != "codex" else ():
+        for name in _IMPORT.findall(current(real) or b"") if agent != "codex" else ():
             imported = os.path.expanduser(os.fsdecode(name).rstrip("."))
             yield os.path.realpath(os.path.join(os.path.dirname(path), imported))
 
@@ -95,7 +88,7 @@ def before_write(session: Session, agent: str, event: dict[str, Any]) -> None:
             key_for(session, real)
         except Refused:
             continue
-        before = _content(real).replace(b"\r\n", b"\n")
+        before = (current(real) or b"").replace(b"\r\n", b"\n")
         claims.announce(
             session.places,
             agent,

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from memsyncd.agents.contexts import Context, folded
-from memsyncd.engine import limits
+from memsyncd.disk.read import current
 from memsyncd.engine.editing import new_note
 from memsyncd.engine.history import recorded_files
 from memsyncd.engine.lineage import print_of
@@ -34,10 +34,10 @@ class Import:
 
     def __init__(self, session: Session, folder: str | None) -> None:
         self._session = session
-        homes = (scope.root for scope in session.atlas.scopes.values() if scope.mounts[0].layout == "browso")
+        homes = session.atlas.homes_of("browso")
         folder = session.places.expand(folder) if folder else next(homes, "Browso's folder")
         self._folder = os.path.dirname(folder) if os.path.isfile(folder) else folder
-        listed = limits.current(f"{self._folder}/profiles-and-contexts.json") or b""
+        listed = current(f"{self._folder}/profiles-and-contexts.json") or b""
         self._described, self._active = browso.described_contexts(listed)
         self.notes, self.pages = map(self._records, ("memory-store.json", "knowledge-store.json"))
         if not (self.notes or self.pages or listed):
@@ -49,7 +49,7 @@ class Import:
 
     def _records(self, name: str) -> list[tuple[str, browso.Record]]:
         """The least recently used first."""
-        content = limits.current(path := f"{self._folder}/{name}")
+        content = current(path := f"{self._folder}/{name}")
         try:
             records = browso.Store(content).records()[::-1] if content is not None else []
         except Malformed as error:

@@ -5,16 +5,16 @@ import re
 from contextlib import suppress
 from datetime import date
 
-from memsyncd.agents.table import WORKSPACE
+from memsyncd.agents.table import PROJECTS
 from memsyncd.engine.memory import contexts
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
-from memsyncd.model import CONTEXT, GLOBAL, Scope
+from memsyncd.model import CONTEXT, GLOBAL, Scope, scope_of
 
 LONG_TERM, ARCHIVE = "MEMORY.md", "archive.md"
 _DAILY = re.compile(r"[^/]+/memory/[0-9]{4}-[0-9]{2}-[0-9]{2}\.md")
 _PAGE = re.compile(r"[^/]+/(?:@saved/)?pages/[^/]+\.md")
-_LAYERED = (WORKSPACE, "openclaw", CONTEXT)
+_LAYERED = (*PROJECTS, CONTEXT)
 
 
 def is_daily(key: str) -> bool:
@@ -23,7 +23,7 @@ def is_daily(key: str) -> bool:
 
 
 def is_page(session: Session, key: str) -> bool:
-    scope = session.atlas.scopes.get(key.partition("/")[0])
+    scope = session.atlas.scopes.get(scope_of(key))
     return bool(scope and _PAGE.fullmatch(key) and key.startswith(pages_of(scope)))
 
 
@@ -47,7 +47,7 @@ def scope_for(session: Session, argument: str | None, *, allow_global: bool = Fa
         with suppress(Refused):
             scope = contexts.scope_of(session, contexts.find(session, argument))
     layouts = (*_LAYERED, GLOBAL) if allow_global else _LAYERED
-    if not scope or scope.id in atlas.retired or scope.mounts[0].layout not in layouts:
+    if not scope or scope.id in atlas.retired or scope.layout not in layouts:
         hint = "memsync show lists them, and memsync track PATH adds a workspace"
         raise Refused(f"{argument} is not a workspace or a context", hint)
     return scope
@@ -55,6 +55,6 @@ def scope_for(session: Session, argument: str | None, *, allow_global: bool = Fa
 
 def workspace_at(session: Session, folder: str) -> Scope | None:
     real, atlas, home = os.path.realpath(folder), session.atlas, session.places.home
-    around = [s for s in atlas.scopes.values() if s.mounts[0].layout in _LAYERED and s.holds(real, home)]
+    around = [s for s in atlas.scopes.values() if s.layout in _LAYERED and s.holds(real, home)]
     closest = max(around, key=lambda scope: len(scope.root), default=None)
     return None if closest and closest.id in atlas.retired else closest

@@ -3,7 +3,7 @@
 import re
 from hashlib import sha256
 
-from memsyncd.engine import limits
+from memsyncd.disk.read import current
 from memsyncd.engine.history import recorded_files
 from memsyncd.engine.memory import layers
 from memsyncd.engine.session import Session
@@ -19,6 +19,7 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:/*(?:[^/@\s]*@)?([^/?#:\s<>]*)[^\s<>
 
 def key_of(scope: Scope, url: str) -> str:
     """The name holds only the host, since the rest of a URL may hold a token."""
+    url = url.strip()
     if not (found := _URL.fullmatch(url)) or not url.isprintable() or len(url) > 8000:
         raise Refused("that is not a URL", "give one such as https://example.com/page, with no spaces")
     host = re.sub(r"[^a-z0-9]+", "-", found[1].lower()).strip("-")[:40] or "page"
@@ -48,20 +49,20 @@ def keys_in(session: Session, scope: Scope) -> list[str]:
 
 
 def read(session: Session, key: str) -> Page:
-    return Page.parse(limits.current(session.atlas.path_of(key)) or b"")
+    return Page.parse(current(session.atlas.path_of(key)) or b"")
 
 
 def find(session: Session, scope: Scope, url: str) -> str:
-    if (key := key_of(scope, url.strip())) not in keys_in(session, scope):
+    if (key := key_of(scope, url)) not in keys_in(session, scope):
         raise Refused(f"no page of {scope.name} has that URL", "memsync agent pages lists them")
     return key
 
 
-def delete(session: Session, keys: list[str], action: str = "forget", *, dry_run: bool = False) -> Outcome:
+def delete(session: Session, keys: list[str], *, dry_run: bool = False) -> Outcome:
     """They stay in history."""
 
     def plan(draft: Draft) -> None:
         for key in keys:
             draft[key] = None
 
-    return write(session, plan, action, dry_run=dry_run)
+    return write(session, plan, "forget", dry_run=dry_run)

@@ -40,8 +40,12 @@ def with_folder(context: Context, taken: set[str]) -> Context:
     return context._replace(folder=folder)
 
 
-def _list(session: Session, draft: Draft, context: Context, *, remove: bool = False) -> None:
-    key = f"{contexts.global_scope(session).id}/{listing.LIST}"
+def _list_key(session: Session) -> str:
+    """It may scan, so it is asked for before the lock is taken."""
+    return f"{contexts.global_scope(session).id}/{listing.LIST}"
+
+
+def _list(session: Session, draft: Draft, key: str, context: Context, *, remove: bool = False) -> None:
     content = draft[key] or b""
     old = [note for note in notes_of(_MARKDOWN, content) if context.folder in listing.parse(note.text)]
     if remove:
@@ -53,11 +57,12 @@ def _list(session: Session, draft: Draft, context: Context, *, remove: bool = Fa
 
 
 def save(session: Session, changed: list[Context], dry_run: bool) -> Outcome:
+    key = _list_key(session)
+
     def plan(draft: Draft) -> None:
         for context in changed:
-            _list(session, draft, context)
+            _list(session, draft, key, context)
 
-    contexts.global_scope(session)
     outcome = write(session, plan, "contexts", dry_run=dry_run)
     if outcome.changes:
         scan(session)
@@ -87,12 +92,12 @@ def clear(session: Session, context: Context, *, remove: bool, dry_run: bool) ->
     if remove and context.folder in (DEFAULT.folder, contexts.active(session).folder):
         why = "is always there" if context.folder == DEFAULT.folder else "is the active context"
         raise Refused(f"{context.title} {why}", "clear it instead, or switch to another first")
-    keys, _ = recorded_files(session, contexts.scope_of(session, context)), contexts.global_scope(session)
+    keys, list_key = recorded_files(session, contexts.scope_of(session, context)), _list_key(session)
 
     def plan(draft: Draft) -> None:
         for key in keys:
             draft[key] = None
         if remove:
-            _list(session, draft, context, remove=True)
+            _list(session, draft, list_key, context, remove=True)
 
     return write(session, plan, "clear", dry_run=dry_run)

@@ -33,7 +33,7 @@ class Reach:
     def shared(self) -> dict[str, str]:
         """The name of each file of global memory, by its key."""
         atlas, found = self.session.atlas, dict[str, str]()
-        homes = {s.mounts[0].layout: s for s in atlas.scopes.values() if s.id not in atlas.retired}
+        homes = {s.layout: s for s in atlas.scopes.values() if s.id not in atlas.retired}
         for agent in () if self.is_group else self.session.config.agents:
             for name in agent.shares if agent.name in homes else ():
                 scope = homes[agent.name]
@@ -45,9 +45,9 @@ class Reach:
     def _not_own(self) -> tuple[str, ...]:
         """Workspaces within this one, whose files it may once have held, and the list of contexts."""
         scope, others = self.scope, self.session.atlas.scopes.values()
-        inner = (each.root for each in others if each.mounts[0].layout != SINGLE and each.root != scope.root)
+        inner = (each.root for each in others if each.layout != SINGLE and each.root != scope.root)
         nested = (f"{scope.id}{root[len(scope.root) :]}/" for root in inner if within(root, scope.root))
-        return ("",) if scope.mounts[0].layout == GLOBAL else tuple(nested)
+        return ("",) if scope.layout == GLOBAL else tuple(nested)
 
     def covers(self, key: str) -> bool:
         own = scope_of(key) == self.scope.id and not key.startswith(self._not_own)

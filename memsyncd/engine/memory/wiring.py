@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import sys
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,9 +19,11 @@ from memsyncd.disk.replace import Swap
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import Audience
+from memsyncd.notes.document import BOM
+from memsyncd.places import COMMAND
 
 _NAME = "memsync"
-_COMMAND = (sys.executable, "-P", "-m", "memsyncd", "agent")
+_COMMAND = (*COMMAND, "agent")
 _OUR_HOOK = re.compile(r"memsyncd? agent hook ")
 _OUR_TABLE = re.compile(r"(?:\r?\n)?^\[mcp_servers\.memsync[.\]].*\n?((?:(?![ \t]*\[).*\n?)*)", re.MULTILINE)
 _TOML_REMARK = re.compile(r"^[ \t]*(?:#.*\n?|\r?\n)", re.MULTILINE)
@@ -54,7 +55,7 @@ def plan(session: Session, agent: str, audience: Audience, *, undo: bool) -> Wir
 
 def apply(wiring: Wiring) -> None:
     for file, edit in wiring.files.items():
-        real, bom = os.path.realpath(file), (durable.load(file) or b"").startswith(b"\xef\xbb\xbf")
+        real, bom = os.path.realpath(file), (durable.load(file) or b"").startswith(BOM)
         text = edit(_text(file))
         if text.strip() in ("", "{}") and real == os.path.abspath(file):
             durable.remove(real)
@@ -140,16 +141,23 @@ def _remarks_in(table: re.Match[str]) -> str:
 
 
 def _in_json(text: str, setting: Setting, undo: bool) -> str:
-    _, table, name, value = setting
     if not text.strip():
         return text if undo else _in_json("{}\n", setting, undo)
-    old = jsonc.loads(text).get(table, {}).get(name)
-    if table != "hooks":
-        if old is not None and (undo or old | value != old):
-            text = _removed(text, [table, name])
-        return (
-            text if undo or (old and old | value == old) else _added(text, table, name, (old or {}) | value)
-        )
+    old = jsonc.loads(text).get(setting.table, {}).get(setting.name)
+    edit = _hook_in_json if setting.table == "hooks" else _server_in_json
+    return edit(text, setting, old, undo)
+
+
+def _server_in_json(text: str, setting: Setting, old: Any, undo: bool) -> str:
+    _, table, name, value = setting
+    if not undo and old is not None and old | value == old:
+        return text
+    text = text if old is None else _removed(text, [table, name])
+    return text if undo else _added(text, table, name, (old or {}) | value)
+
+
+def _hook_in_json(text: str, setting: Setting, old: Any, undo: bool) -> str:
+    _, table, name, value = setting
     if not undo and old and value in old:
         return text
     for group, hooks in reversed([(n, each.get("hooks", [])) for n, each in enumerate(old or ())]):

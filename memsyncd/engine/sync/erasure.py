@@ -16,6 +16,7 @@ from memsyncd.engine.sync import state
 from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.model import Origin
 from memsyncd.store import layout, objects, rewrite
+from memsyncd.store.journal import AUTHOR
 from memsyncd.store.layout import SHARED
 from memsyncd.store.mirror import Mirror, read_commit
 from memsyncd.store.objects import Commit, Edit
@@ -108,5 +109,5 @@ def _with_id(commit: Commit) -> Commit:
     """A commit made by hand is known by its hash, which a rewrite changes."""
     change_id = read_commit(commit).change.id
     if change_id in commit.message:
-        return commit._replace(author="memsync")
-    return commit._replace(author="memsync", message=f"edit\n\nChange-Id: {change_id}\n")
+        return commit._replace(author=AUTHOR)
+    return commit._replace(author=AUTHOR, message=f"edit\n\nChange-Id: {change_id}\n")

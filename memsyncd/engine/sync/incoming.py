@@ -121,7 +121,7 @@ class Pull:
                 heir for heir in lookups.began_as(session, scope, last.before) if not self._gate.refusal(heir)
             ]
         elif meeting is Meeting.USUAL and versions[0].before and (new := lookups.renamed_to(session, key)):
-            is_published = self._mirror.blob(f"{self._links[scope].shared}/{new.partition('/')[2]}")
+            is_published = self._mirror.blob(self._links[scope].published(new))
             target = key if is_published or self._gate.refusal(new) else new
         ids = (version.published.change.id for version in versions)
         known = {change_id for change_id in ids if lookups.has_change(session, target, change_id)}

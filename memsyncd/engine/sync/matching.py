@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 from memsyncd.agents.lists import slug
-from memsyncd.agents.table import WORKSPACE
+from memsyncd.agents.table import PROJECTS, WORKSPACE
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in
 from memsyncd.engine.atlas import locate
@@ -19,6 +19,7 @@ from memsyncd.engine.sync.state import Left, Link
 from memsyncd.engine.traits import traits_of
 from memsyncd.errors import Refused
 from memsyncd.model import Scope, within
+from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.project_git import Project, project_of
 
 _CLASH = "its Claude Code auto memory has the same slug as another workspace's"
@@ -33,7 +34,7 @@ def normalised(url: str) -> str:
 
 
 def _identity(scope: Scope) -> str | None:
-    if scope.identity or scope.mounts[0].layout != WORKSPACE:
+    if scope.identity or scope.layout != WORKSPACE:
         return scope.identity or None
     project = project_of(f"{scope.root}/.")
     url = project and not project.is_worktree() and project.remote_url()
@@ -82,7 +83,7 @@ def _naming(scope: Scope) -> str:
 def clashing_roots(session: Session) -> list[str]:
     atlas = session.atlas
     active = [s for s in atlas.scopes.values() if s.id not in atlas.retired | atlas.absent]
-    roots = [scope.root for scope in active if scope.mounts[0].layout in (WORKSPACE, "openclaw")]
+    roots = [scope.root for scope in active if scope.layout in PROJECTS]
     slugs = Counter(map(slug, roots))
     return [root for root in roots if slugs[slug(root)] > 1]
 
@@ -139,8 +140,8 @@ class Gate:
         return None
 
     def _had_files(self, prefix: str) -> bool:
-        query = "SELECT 1 FROM files WHERE key > ?1 AND key < ?1 || x'ff' AND blob IS NOT NULL"
-        return bool(self._session.index.value(query, (prefix,)))
+        query = f"SELECT 1 FROM files WHERE {KEY_UNDER} AND blob IS NOT NULL"
+        return bool(self._session.index.value(query, (prefix.removesuffix("/"),)))
 
     def _is_in_git(self, real: str) -> bool:
         folder = os.path.dirname(real)

@@ -129,8 +129,7 @@ class Push:
         """
         found = {}
         for key in held:
-            link = self._links[scope_of(key)]
-            published = self._mirror.blob(f"{link.shared}/{key.partition('/')[2]}")
+            published = self._mirror.blob(self._links[scope_of(key)].published(key))
             last = "SELECT max(seq) FROM edits JOIN files ON id = file WHERE key = ? AND after = ?"
             since = self._session.index.value(last, (escape(key), published)) or 0
             for (source,) in self._session.index.rows(query, (escape(key), since)):
@@ -168,7 +167,7 @@ class Push:
         local = session.content(session.index.value("SELECT blob FROM files WHERE key = ?", (escape(key),)))
         if not self._pulled.changes:
             local = self._pulled.files.get(key, local)  # In a preview, what came in is not in the journal.
-        published = self._published(f"{link.shared}/{path}")
+        published = self._published(link.published(key))
         local = local and restyled(self._erase(key, local), published)
         hold = self._secret_in(key, local, published)
         if alert and not hold:
@@ -246,9 +245,9 @@ class Push:
         """The new tip, or None if there is nothing to send."""
         tip, witness = self._mirror.tip, f"Witness: {layout.read_ref(self._session.places.repository)}\n"
         for parcel in self.parcels:
-            shared = self._links[scope_of(next(iter(parcel.files)))].shared
-            files = {f"{shared}/{key.partition('/')[2]}": content for key, content in parcel.files.items()}
-            tip = self._mirror.write(tip, parcel.change._replace(scope=shared), files, witness)
+            link = self._links[scope_of(next(iter(parcel.files)))]
+            files = {link.published(key): content for key, content in parcel.files.items()}
+            tip = self._mirror.write(tip, parcel.change._replace(scope=link.shared), files, witness)
         return tip if self._parcels else None
 
     def settle_links(self) -> None:

@@ -78,10 +78,7 @@ def sync(session: Session, *, send: bool = True) -> Report:
                 shutil.rmtree(mirror.path)
                 report = _rounds(session, Mirror(mirror.path, url), send)
     except (MemsyncError, OSError) as raised:
-        error, standing = (
-            explain(raised),
-            state.load_standing(places),
-        )
+        error, standing = explain(raised), state.load_standing(places)
         standing.failure = error.message, error.hint
         state.save_standing(places, standing)
         raise

@@ -30,6 +30,10 @@ class Link:
     waiting: dict[str, bool] = field(default_factory=dict)
     """Files that may differ from the published version. True if their past is to stay here."""
 
+    def published(self, key: str) -> str:
+        """A local key as the remote has it."""
+        return f"{self.shared}/{key.partition('/')[2]}"
+
 
 class Left(NamedTuple):
     """A file or scope that did not sync."""
