@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from machine import python_with, wait_until, write
-from test_discovery import slug
+from test_discovery import auto_memory
 
 pytestmark = pytest.mark.usefixtures("no_grace")
 
@@ -93,7 +93,7 @@ def test_a_removed_note_that_is_written_again_has_returned(machine, by_hand):
 
 
 def test_line_201_of_claudes_index_is_named_with_a_warning_before(machine):
-    index = machine.home / ".claude/projects" / slug(machine.work) / "memory/MEMORY.md"
+    index = auto_memory(machine, machine.work)
     lines = [f"- topic {number}\n" for number in range(1, 202)]
     machine.record("".join(lines[:200]), index)
     assert machine.alerts() == []
@@ -125,14 +125,11 @@ def test_codexs_limit_is_shared_and_matters_only_where_it_is_installed(machine):
 
 
 def test_a_renamed_project_is_no_deletion_and_one_command_carries_its_memory(machine):
-    def auto_memory(folder):
-        return machine.home / ".claude/projects" / slug(folder) / "memory/MEMORY.md"
-
-    write(auto_memory(machine.work), "- learned\n")
+    write(auto_memory(machine, machine.work), "- learned\n")
     machine.record("- a\n")
     renamed = machine.work.rename(machine.home / "renamed")
     machine.fix(only(machine, "moved"))
-    assert machine.read(auto_memory(renamed)) == "- learned\n"
+    assert machine.read(auto_memory(machine, renamed)) == "- learned\n"
     assert machine.versions() == ["- a\n"]
     assert machine.versions("work/@claude/memory/MEMORY.md") == ["- learned\n"]
     assert machine.alerts() == []

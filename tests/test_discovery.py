@@ -20,6 +20,10 @@ def slug(path):
     return re.sub(r"[^A-Za-z0-9]", "-", str(path))
 
 
+def auto_memory(machine, folder):
+    return machine.home / ".claude/projects" / slug(folder) / "memory/MEMORY.md"
+
+
 def put(machine, *paths):
     for path in paths:
         write(machine.home / path, f"- from {path}\n")

@@ -3,7 +3,11 @@ from pathlib import Path
 
 import pytest
 from machine import write
+from test_discovery import auto_memory
 
+from memsyncd.disk.replace import Swap
+
+NOTES = "- a\n- b\n- Use yarn\n- The password is hunter22x\n"
 pytestmark = pytest.mark.usefixtures("no_grace")
 
 
@@ -33,3 +37,84 @@ def test_a_context_whose_folder_was_deleted_takes_notes_again_once_that_is_accep
     machine.ok("resolve", "--accept")
     machine.ok("remember", "second", "--in", "General")
     assert [hit["text"] for hit in machine.json("search", "first second")] == ["- second"]
+
+
+def test_auto_memory_and_pages_leave_their_old_place_so_that_no_note_stands_twice(machine):
+    old = write(auto_memory(machine, machine.work), "- Use yarn\n- Tests need Redis\n")
+    machine.ok("agent", "save", "https://example.com/a", "--in", "work", input="A page about zebras")
+    moved = machine.work.rename(machine.home / "moved")
+    new = write(auto_memory(machine, moved), "- Learned since\n")
+    machine.ok("track", moved, "--name", "work")
+    assert (old.exists(), machine.read(new)) == (False, "- Learned since\n- Use yarn\n- Tests need Redis\n")
+    assert len(list(Path(machine.places.memory).rglob("example-com-*"))) == 1
+    machine.ok("forget", "yarn", "--yes")
+    machine.ok("track", moved.rename(machine.work), "--name", "work")
+    assert machine.read(old) == "- Learned since\n- Tests need Redis\n"
+    assert machine.alerts() == []
+    machine.assert_whole()
+
+
+def test_auto_memory_that_was_copied_by_hand_leaves_its_old_place_too(machine):
+    old = write(auto_memory(machine, machine.work), "- a\n")
+    machine.ok("scan")
+    moved = machine.work.rename(machine.home / "moved")
+    new = write(auto_memory(machine, moved), "- a\n")
+    machine.ok("track", moved, "--name", "work")
+    assert (old.exists(), machine.read(new), machine.alerts()) == (False, "- a\n", [])
+    assert len(machine.json("search", "a")) == 1
+
+
+def test_auto_memory_that_is_written_to_as_it_leaves_its_old_place_stays_there(machine, monkeypatch):
+    old = write(auto_memory(machine, machine.work), "- a\n")
+    machine.ok("scan")
+    moved, perform = machine.work.rename(machine.home / "moved"), Swap.perform
+
+    def racing(swap):
+        if swap.path == str(old):
+            write(old, "- a\n- late\n")
+        perform(swap)
+
+    monkeypatch.setattr(Swap, "perform", racing)
+    machine.ok("track", moved, "--name", "work")
+    assert (machine.read(old), machine.read(auto_memory(machine, moved))) == ("- a\n- late\n", "- a\n")
+    assert machine.json("search", "late")
+    machine.assert_whole()
+
+
+def to_an_inner_workspace(machine):
+    machine.record(NOTES, path := machine.work / "api/CLAUDE.md")
+    machine.ok("track", path.parent)
+    return path
+
+
+def to_the_target_of_a_link(machine):
+    machine.record(NOTES, path := machine.work / "CLAUDE.md")
+    path.rename(machine.work / "AGENTS.md")
+    path.symlink_to("AGENTS.md")
+    return machine.work / "AGENTS.md"
+
+
+def to_a_workspace_that_is_found_later(machine):
+    (project := machine.home / "shop").mkdir()
+    machine.record(NOTES, path := auto_memory(machine, project))
+    machine.ok("track", project)
+    return path
+
+
+@pytest.mark.parametrize(
+    "pass_on", [to_an_inner_workspace, to_the_target_of_a_link, to_a_workspace_that_is_found_later]
+)
+def test_the_notes_of_a_file_that_has_passed_to_another_name_stand_once(machine, pass_on):
+    path = pass_on(machine)
+    for arguments in (["search", "yarn"], ["search", "yarn", "--history"], ["blame", "yarn"]):
+        assert [hit["path"] for hit in machine.json(*arguments)] == [str(path)]
+    assert len(machine.json("blame", path)) == 4
+    assert len(machine.alerts()) == 1
+    assert machine.ok("show").count("recorded elsewhere") == 1
+    machine.ok("forget", "password", "--yes")
+    machine.ok("revert", "--note", "yarn")
+    assert machine.read(path) == machine.ok("show", path, "--raw") == "- a\n- b\n"
+    assert machine.json("search", "yarn") == machine.alerts() == []
+    path.unlink()
+    assert machine.json("search", "b") == []
+    assert len(machine.alerts()) <= 1

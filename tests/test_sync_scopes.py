@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from machine import everything_in, sync, texts, write
-from test_discovery import slug
+from test_discovery import auto_memory
 from test_purge import SECRET
 
 from memsyncd.engine.sync.matching import normalised
@@ -36,10 +36,6 @@ def clone(machine, folder, url):
     machine.git("remote", "add", "origin", url, cwd=path)
     machine.ok("track", path)
     return path
-
-
-def auto_memory(machine, folder):
-    return machine.home / ".claude/projects" / slug(folder) / "memory/MEMORY.md"
 
 
 def test_a_project_is_one_scope_wherever_and_whenever_it_is_cloned(pair, remote):

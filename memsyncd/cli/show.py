@@ -144,8 +144,9 @@ def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     files = history.files_at(session, path)
     seq = options.seq_of(session, at) if at else history.latest_seq(session)
     if path and versions.is_one_file(session, path, files):
-        version = versions.one_version(history.state_at(session, seq, files), path)
-        _show_file(session, version, raw, as_json)
+        known = history.state_at(session, seq, files)
+        live = [] if at else [each for each in known if each.key not in session.atlas.superseded]
+        _show_file(session, versions.one_version(live or known, path), raw, as_json)
     elif raw:
         raise click.UsageError("--raw needs the path of one file")
     else:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsyncd.agents.contexts import folded
 from memsyncd.agents.table import SINGLE
@@ -20,6 +20,8 @@ class Atlas(NamedTuple):
     """Scopes that history knows and that are no longer recorded."""
     absent: frozenset[str]
     """Recorded scopes whose folder is gone."""
+    superseded: frozenset[str]
+    """Keys whose file is now recorded under another, so that their last version no longer stands."""
     links: Mapping[str, str]
     """The real path of each file that is reached through a link."""
     owners: Mapping[str, str]
@@ -32,25 +34,19 @@ class Atlas(NamedTuple):
 
     def dump(self) -> bytes:
         scopes = [scope_to_json(scope) for scope in self.scopes.values()]
-        return json.dumps([scopes, sorted(self.retired), sorted(self.absent), *self[3:]]).encode()
+        return json.dumps([scopes, *self[1:]], default=sorted).encode()
 
     @classmethod
     def load(cls, places: Places) -> "Atlas | None":
         try:
-            listed, retired, absent, links, owners, files, filled, troubles, remote = json.loads(
-                durable.load(places.file("atlas.json")) or b""
-            )
-            scopes = {scope.id: scope for scope in map(scope_from_json, listed)}
-            return cls(
-                scopes,
-                frozenset(retired),
-                frozenset(absent),
-                links,
-                owners,
-                files,
-                filled,
-                tuple(Alert(*t[:4]) for t in troubles),
-                remote,
+            raw = cls(*json.loads(durable.load(places.file("atlas.json")) or b""))
+            listed: Any = raw.scopes
+            return raw._replace(
+                scopes={scope.id: scope for scope in map(scope_from_json, listed)},
+                retired=frozenset(raw.retired),
+                absent=frozenset(raw.absent),
+                superseded=frozenset(raw.superseded),
+                troubles=tuple(Alert(*trouble[:4]) for trouble in raw.troubles),
             )
         except (ValueError, TypeError, KeyError):
             return None

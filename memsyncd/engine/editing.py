@@ -87,7 +87,7 @@ def new_note(session: Session, key: str, text: str, *, is_block: bool = False) -
 
 
 def pick(session: Session, text: str, files: Files, line: int | None = None) -> Picked:
-    found = picking.matching(session, text, files, "died IS NULL")
+    found = picking.matching(session, text, files, history.stands(session))
     found = [wording for wording in found if scope_of(wording.key) not in session.atlas.retired]
     lines = {
         w: n for file in {each.file for each in found} for w, n in history.note_lines(session, file).items()

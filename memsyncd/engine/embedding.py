@@ -1,7 +1,9 @@
 """The local embedding model. Only `install` uses the network, and it sends no note."""
 
 import os
+import shlex
 import shutil
+import sys
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -60,9 +62,9 @@ def load(folder: str, _version: object) -> Model | None:
 def install(places: Places, source: str) -> None:
     """From a folder, or from the Hugging Face Hub by name."""
     if not has_libraries():
-        raise Refused(
-            "search by meaning is an optional extra", "install it with: pip install 'memsync[meaning]'"
-        )
+        # Any other pip would look for the name on a package index.
+        command = shlex.join([sys.executable, "-m", "pip", "install", "memsync[meaning]"])
+        raise Refused("search by meaning is an optional extra", f"install it with: {command}")
     fresh = f"{places.model}.new"
     shutil.rmtree(fresh, ignore_errors=True)
     os.mkdir(fresh, 0o700)

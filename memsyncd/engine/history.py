@@ -99,6 +99,12 @@ def files_under(session: Session, keys: Sequence[str]) -> Files:
     return Files(tuple(sorted({row[0] for key in keys for row in session.index.rows(query, (escape(key),))})))
 
 
+def stands(session: Session) -> str:
+    """The condition that picks the wordings that stand now."""
+    stale = [file for key in session.atlas.superseded for file in file_with(session, key).ids or ()]
+    return "died IS NULL" + f" AND NOT {Files(tuple(stale)).sql('+file')}" * bool(stale)
+
+
 def logged(row: Sequence[Any]) -> Logged:
     seq, change_id, time, zone, machine, origin, scope, action, undoes, agent, _ = row
     when = datetime.fromtimestamp(time, timezone(timedelta(seconds=zone)))

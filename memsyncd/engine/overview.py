@@ -28,7 +28,7 @@ class Held(NamedTuple):
 
 class Standing(NamedTuple):
     state: str
-    """present, empty, missing, unreadable, "folder gone" or untracked"""
+    """present, empty, missing, unreadable, "folder gone", "recorded elsewhere" or untracked"""
     trouble: str
     usage: Usage | None
 
@@ -52,6 +52,8 @@ def standing(session: Session, file: Held) -> Standing:
     atlas, state = session.atlas, state_then(file)
     path, place = atlas.path_of(file.key), locate(atlas.scopes, file.key)
     trouble = next((why for where, why in troubles(session).items() if within(path, where)), "")
+    if file.key in atlas.superseded:
+        return Standing("recorded elsewhere", "", None)
     if place and place[0].id in atlas.retired:
         state = "untracked" if file.blob else state
     elif place and (file.blob or place[0].id in atlas.absent) and not is_present(place[1]):

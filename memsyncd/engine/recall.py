@@ -34,17 +34,17 @@ class Story(NamedTuple):
 
 
 def blame_files(session: Session, files: Files) -> list[Story]:
-    listed = session.index.rows(f"SELECT id FROM files WHERE {files.sql('id')} ORDER BY key")
+    rows = session.index.rows(f"SELECT id, key FROM files WHERE {files.sql('id')} ORDER BY key")
+    listed = (file for file, key in rows if unescape(key) not in session.atlas.superseded)
     return _stories(
-        session, {w: line for (file,) in listed for w, line in history.note_lines(session, file).items()}
+        session, {w: line for file in listed for w, line in history.note_lines(session, file).items()}
     )
 
 
 def blame_text(session: Session, text: str, files: Files = Files()) -> list[Story]:
     """Notes that stand now, or else those that once said it."""
-    found = picking.matching(session, text, files, "died IS NULL") or picking.matching(
-        session, text, files, "1"
-    )
+    found = picking.matching(session, text, files, history.stands(session))
+    found = found or picking.matching(session, text, files, "1")
     if not found:
         raise Refused(
             f'no file is called "{text}", and no note has ever contained it', "try: memsync search WORDS"

@@ -3,6 +3,7 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from memsyncd.disk.read import Busy, Missing, Present, Stamp, Unreadable, is_present, stamp, stamp_of
@@ -13,7 +14,7 @@ from memsyncd.engine import settling
 from memsyncd.engine.atlas import Atlas, locate
 from memsyncd.engine.session import Session
 from memsyncd.errors import Damaged
-from memsyncd.model import Alert, Change, Origin, scope_of
+from memsyncd.model import Alert, Change, Origin, Scope, scope_of
 from memsyncd.store import claims
 from memsyncd.store.journal import Entry, Journal
 from memsyncd.store.layout import without_credentials
@@ -50,6 +51,7 @@ class Recorder:
         self._patience = patience
         self._surveyor = Surveyor(session.places)
         self._unreadable: dict[str, Unreadable] = {}
+        self._superseded: set[str] = set()
         self._last_vanished: dict[str, float] = {}
         self._journal: Journal | None = None
         self._scopes_surveyed: object = None
@@ -75,9 +77,21 @@ class Recorder:
         for real, file in self.found.files.items():
             if self.stamps.get(real) != (stamp_of(real), recorded.get(file.key)):
                 self._mark(file, origin)
+        self._superseded.clear()
+        scopes = journal.scopes | self.found.scopes
         for key in recorded.keys() - {file.key for file in self.found.files.values()}:
-            if gone := self._missing(key):
+            if self._has_passed_on(scopes, key):
+                self._superseded.add(key)
+            elif gone := self._missing(key):
                 self._mark(gone, origin)
+
+    def _has_passed_on(self, scopes: Mapping[str, Scope], key: str) -> bool:
+        """To a scope that is a closer fit or, if it has become a link, to the file that it leads to."""
+        if not (found := locate(scopes, key)):
+            return False
+        path = os.path.join(found[1].folder, found[2])
+        closest = self.found.at(path)
+        return (closest and closest.key != key) or self.found.links.get(path, path) in self.found.files
 
     def _missing(self, key: str) -> MemoryFile | None:
         """A recorded file that would still be memory if it were there."""
@@ -231,6 +245,7 @@ class Recorder:
                 and not is_present(s.mounts[0])
                 and (not s.is_own or any(scope_of(key) == s.id for key in recorded))
             ),
+            superseded=frozenset(self._superseded),
             links=found.links,
             owners={real: found.files[real].key for real in found.links.values() if real in found.files},
             files=len(keys),

@@ -121,7 +121,7 @@ def _pick(session: Session, text: str, files: Files, among: list[Logged]) -> tup
         found = picking.matching(session, text, files, f"(born IN ({listed}) OR died IN ({listed}))")
         wording = picking.only_one(session, text, found, "give more of its text, or --path")
         return wording, wording.died if wording.died in seqs else wording.born
-    found = picking.matching(session, text, files, "died IS NULL")
+    found = picking.matching(session, text, files, history.stands(session))
     if not found:
         # A note that was removed several times is still one note to the user.
         gone = picking.matching(session, text, files, "removed")

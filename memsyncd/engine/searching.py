@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memsyncd.engine import picking
-from memsyncd.engine.history import Filter
+from memsyncd.engine.history import Filter, stands
 from memsyncd.engine.session import Session
 from memsyncd.engine.words import phrases
 from memsyncd.store.layout import unescape
@@ -39,7 +39,7 @@ class Hit(NamedTuple):
 class _Query:
     def __init__(self, session: Session, text: str, wanted: Filter, history: bool, for_agent: bool) -> None:
         self._rows, self.folded = session.index.rows, picking.fold(text).replace("\0", " ")
-        conditions = [wanted.files.sql("+w.file"), "1" if history else "w.died IS NULL"]
+        conditions = [wanted.files.sql("+w.file"), "1" if history else stands(session)]
         for sign, moment in ((">=", wanted.since), ("<=", wanted.until)):
             if moment:
                 day = moment.date().isoformat()
@@ -142,6 +142,10 @@ def _hits(session: Session, ids: list[int]) -> list[Hit]:
     )
     hits: dict[tuple[int, str], Hit] = {}
     for wording, note, key, text, section, day, died, removed, change, time, listed, firsts, lasts in rows:
+        if not died and unescape(key) in session.atlas.superseded:
+            if any(row[3] == text and row[2] != key for row in rows):
+                continue
+            died = removed = True
         if (note, text) not in hits or not died:
             place = None if died else array("q", listed).index(wording)
             first, last = (

@@ -29,9 +29,14 @@ _SETTLE_SECONDS = 5
 
 class Replacement(NamedTuple):
     key: str
+    """A scope's id alone marks a spare copy of one of its files, which is deleted and has no history."""
     real: str
     before: bytes | None
     after: bytes | None
+
+
+def is_spare(key: str) -> bool:
+    return "/" not in key
 
 
 def swap(
@@ -44,7 +49,8 @@ def swap(
     """Replaces the files and commits `entries`, which end in what the files then hold."""
     # Memory that is carried to a scope's new folder was never deleted from there.
     carried = entries[0].change.action == "track"
-    record_as_found(session, journal, {f.key: f.before for f in files if f.before is not None or not carried})
+    found = (f for f in files if not is_spare(f.key) and (f.before is not None or not carried))
+    record_as_found(session, journal, {file.key: file.before for file in found})
     files, store = [file for file in files if file.before != file.after], journal.objects.write_blob
     steps = [
         Step(key, Swap.of(real), *(None if content is None else store(content) for content in contents))
@@ -149,6 +155,9 @@ def _merge_displaced(session: "Session", journal: Journal, intent: Intent, step:
         if not isinstance(displaced, Present):
             return False
         if blob_id(displaced.content) not in (step.source, step.result):
+            if is_spare(step.key):
+                step.swap.abandon()  # It is in use after all, and the next scan records it.
+                return True
             if not isinstance(live, Present | Missing):
                 return False
             now = live.content if isinstance(live, Present) else None

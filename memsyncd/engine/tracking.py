@@ -137,6 +137,7 @@ def _carry(
     Between the two, the daemon would take the files that are not there yet for deletions.
     """
     files = recorded_files(session, scope)
+    old_paths = {key: session.atlas.path_of(key) for key in files}
     was_renamed = inode_of(folder) == scope.mounts[0].inode
 
     def plan(draft: Draft) -> None:
@@ -153,9 +154,13 @@ def _carry(
             with suppress(Malformed, Refused):
                 form = format_of(session.atlas.scopes, key)
                 then, now = session.content(blob) or b"", draft[key]
+                is_kept_elsewhere = not within(old_paths[key], scope.root)
                 # A file that moved with its folder may have changed since. An inode alone can be chance.
-                if not (now and was_renamed) or "/@" in key or not _share_a_note(form, then, now):
+                if not (now and was_renamed) or is_kept_elsewhere or not _share_a_note(form, then, now):
                     draft[key] = form.merge(b"", now or b"", then, Policy()).content
+                if is_kept_elsewhere:
+                    # Left under the old folder's name, it would be memory of its own, with each note doubled.
+                    draft.drop_spare(scope.id, old_paths[key], then)
 
     return [file.real for file in write(session, plan, "track", dry_run=dry_run).files]
 

@@ -70,6 +70,13 @@ class Draft(ExitStack):
         file = self._files.pop(self.replacement(key).real)
         self._files[file.real] = file
 
+    def drop_spare(self, scope: str, path: str, content: bytes) -> None:
+        """Deletes a copy that is no longer memory, if it is a plain file that holds just those bytes."""
+        reading = read(path)
+        is_plain = os.path.realpath(path) == path and os.access(os.path.dirname(path), os.W_OK)
+        if is_plain and isinstance(reading, Present) and reading.content == content:
+            self._files.setdefault(path, Replacement(scope, path, content, None))
+
     def is_same(self, key: str, other: str) -> bool:
         return self.replacement(key).real == self.replacement(other).real
 
@@ -163,18 +170,19 @@ def _attempt(
 ) -> Outcome:
     with session.journal() as journal, Draft(session) as draft:
         plan(draft)
-        files = draft.changed()
+        everything = draft.changed()
+        files = [file for file in everything if not swapping.is_spare(file.key)]
         for file in files if action != "purge" else ():
             draft.check_writable(file.key)
             if action in _NEW_TEXT:
                 _check_fits(session, file)
-        touched = [] if dry_run else list(dict.fromkeys(scope_of(file.key) for file in files))
+        touched = [] if dry_run else list(dict.fromkeys(scope_of(file.key) for file in everything))
         changes = [
             session.new_change(scope, Origin.MEMSYNC, action, undoes.get(scope, ())) for scope in touched
         ]
         if changes:
             journal.append((), [session.atlas.scopes[scope] for scope in touched])
-            swapping.swap(session, journal, files, swapping.entries_for(changes, files))
+            swapping.swap(session, journal, everything, swapping.entries_for(changes, files))
     return Outcome(tuple(changes), tuple(files))
 
 

@@ -43,7 +43,8 @@ def note_option(text: str) -> str:
 
 
 def by_file(session: Session, query: str) -> Iterator[Any]:
-    """For a query whose first column is a key. Leaves out the scopes that are no longer recorded."""
-    for key, *rest in session.index.rows(query):
-        if scope_of(key) not in session.atlas.retired:
-            yield unescape(key), *rest
+    """For a query whose first column is a key. Leaves out what is no longer recorded under that key."""
+    atlas = session.atlas
+    for name, *rest in session.index.rows(query):
+        if scope_of(key := unescape(name)) not in atlas.retired and key not in atlas.superseded:
+            yield key, *rest
