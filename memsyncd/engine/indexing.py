@@ -187,6 +187,8 @@ class Indexer:
         except (Malformed, Damaged) as error:
             fault = error.message
             self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
+        if daily:
+            self._lineage.add_themes(seq, file)
         edited, removed = sum(bool(wording.previous) for wording in revision.written), len(revision.removed)
         added = len(revision.written) - edited
         row = seq, file, edit.before, edit.after, size, added, removed, edited, fault

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from memsyncd.engine.words import searchable
-from memsyncd.notes.document import essence
+from memsyncd.notes.document import essence, theme
 from memsyncd.notes.note import Note, compare
 
 MOVE_SECONDS = 600
@@ -30,7 +30,15 @@ class Revision(NamedTuple):
 
 
 def print_of(text: str) -> int:
-    return int.from_bytes(blake2b(essence(text).encode(), digest_size=7).digest())
+    return _number(essence(text))
+
+
+def theme_number(text: str) -> int:
+    return _number(theme(text))
+
+
+def _number(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=7).digest())
 
 
 class Lineage:
@@ -79,6 +87,11 @@ class Lineage:
                         (None, wording, text, searchable(note.section)),
                     ],
                 )
+
+    def add_themes(self, seq: int, file: int) -> None:
+        written = self._db.execute("SELECT text, id FROM wordings WHERE born = ? AND file = ?", (seq, file))
+        rows = sorted((theme_number(text), wording) for text, wording in written)
+        self._db.executemany("INSERT INTO themes VALUES (?, ?)", rows)
 
     def connect(self, revision: Revision, recent: int) -> None:
         """Joins notes that came to those that went. `recent` is the first change that a move can span."""

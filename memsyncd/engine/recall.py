@@ -6,10 +6,8 @@ from typing import NamedTuple
 from memsyncd.engine import history, picking
 from memsyncd.engine.history import Files
 from memsyncd.engine.session import Session
-from memsyncd.engine.words import phrases
 from memsyncd.errors import Refused
 from memsyncd.model import Change, scope_of
-from memsyncd.notes.document import theme
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import unescape
 
@@ -98,16 +96,12 @@ def _arrival(key: str, earlier: list[Step]) -> str:
 
 def _sources(session: Session, promoted: Step) -> list[Step]:
     """The daily notes that a promoted one was copied from."""
-    said = theme(promoted.text)
+    from memsyncd.engine.lineage import theme_number
+
     rows = session.index.rows(
-        "SELECT key, w.text, c.* FROM words CROSS JOIN wordings w ON w.id = words.rowid"
-        " JOIN files f ON f.id = file JOIN changes c ON c.seq = born"
-        f" WHERE words MATCH ?2 AND {KEY_UNDER} AND day IS NOT NULL"
+        "SELECT key, w.text, c.* FROM themes CROSS JOIN wordings w ON w.id = wording"
+        f" JOIN files f ON f.id = file JOIN changes c ON c.seq = born WHERE theme = ?2 AND {KEY_UNDER}"
         " AND born < (SELECT min(seq) FROM changes WHERE id = ?3) ORDER BY day, born",
-        (f"{scope_of(promoted.key)}/memory", " ".join(phrases(said)) or '""', promoted.change.id),
+        (f"{scope_of(promoted.key)}/memory", theme_number(promoted.text), promoted.change.id),
     )
-    return [
-        Step("added", history.logged(change).change, unescape(key), text)
-        for key, text, *change in rows
-        if theme(text) == said
-    ]
+    return [Step("added", history.logged(change).change, unescape(key), text) for key, text, *change in rows]

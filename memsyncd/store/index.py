@@ -12,7 +12,7 @@ from memsyncd.errors import MemsyncError
 KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
-_VERSION = 7
+_VERSION = 8
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -52,6 +52,8 @@ CREATE INDEX wordings_by_removal ON wordings (died, file) WHERE removed;
 CREATE VIRTUAL TABLE words USING fts5 (
     text, section, content='', tokenize='porter unicode61 remove_diacritics 2'
 );
+-- The wordings of daily notes, by a number that is shared by all that are about the same.
+CREATE TABLE themes (theme INTEGER, wording INTEGER, PRIMARY KEY (theme, wording)) WITHOUT ROWID;
 CREATE TABLE losses (
     seq INTEGER, file INTEGER, event TEXT, kind TEXT, scope TEXT, time INTEGER, gone INTEGER, had INTEGER,
     PRIMARY KEY (seq, file)

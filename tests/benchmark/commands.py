@@ -55,6 +55,8 @@ def measure(machine, files, changes):
         runs=1,
     )
     compare(machine, "blame FILE", ["blame", "MEMORY.md"], CLICK)
+    compare(machine, "blame WORD", ["blame", word], CLICK)
+    compare(machine, "search, no match", ["search", "zzqx"], CLICK)
     compare(machine, "search, a rare word", ["search", word], CLICK)
     compare(machine, "search, the commonest word", ["search", notes.words[0]], CLICK)
     views.measure(machine, notes)

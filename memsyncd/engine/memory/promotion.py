@@ -34,8 +34,10 @@ def candidates(session: Session, scope: Scope) -> list[Candidate]:
         f"SELECT text {notes} key = ?", (escape(f"{scope.id}/{layers.LONG_TERM}"),)
     )
     known, found = {"", *(theme(text) for (text,) in long_term)}, dict[str, Candidate]()
-    daily = f"SELECT text, day {notes} {_daily_files(session, scope).sql('file')} ORDER BY day"
-    for text, day in session.index.rows(daily):
+    repeated = "SELECT theme FROM themes GROUP BY theme HAVING count(*) > 1"
+    daily = f"SELECT text, day {notes} {_daily_files(session, scope).sql('+file')}"
+    daily += f" AND wordings.id IN (SELECT wording FROM themes WHERE theme IN ({repeated}))"
+    for text, day in session.index.rows(f"{daily} ORDER BY day, wordings.id"):
         if (said := theme(text)) not in known:
             days = found[said].days if said in found else []
             found[said] = Candidate(text, days if days[-1:] == [day] else [*days, day])
