@@ -51,6 +51,25 @@ def test_notes_that_move_to_other_files_are_no_wipe(machine, target_first):
     assert machine.alerts() == []
 
 
+@pytest.mark.parametrize(
+    ("more", "after", "alerts"),
+    [
+        ("", "---\ntype: user\n---\n\nAll is open again.\n", 0),
+        ("", None, 0),
+        ("", "", 1),
+        ("- x\n- y\n", None, 1),
+    ],
+)
+def test_a_topic_file_is_one_memory(machine, more, after, alerts):
+    topic = auto_memory(machine, machine.work).with_name("freeze.md")
+    text = (
+        "---\ntype: project\n---\n\nMerges are frozen.\n\n**Why:** a release.\n\n**How to apply:** wait.\n\n"
+    )
+    machine.record(text + more, topic)
+    topic.unlink() if after is None else write(topic, after)
+    assert len(machine.alerts("wipe")) == alerts
+
+
 def test_a_compaction_can_be_accepted_and_that_outlasts_the_index(machine):
     machine.record("- a\n- b\n- c\n- d\n")
     machine.record("- summary\n")
@@ -105,6 +124,11 @@ def test_line_201_of_claudes_index_is_named_with_a_warning_before(machine):
     ]
     machine.ok("forget", "topic 7", "--yes")
     assert machine.alerts() == []
+
+
+def test_only_the_copy_of_a_note_that_is_past_the_limit_is_not_loaded(machine):
+    machine.record("- same\n" * 201, index := auto_memory(machine, machine.work))
+    assert [note["line"] for note in machine.json("show", index)["notes"] if not note["loaded"]] == [201]
 
 
 def test_openclaw_loses_the_middle(machine):

@@ -43,7 +43,7 @@ def test_connect_shows_the_edit_keeps_the_rest_and_undoes_to_the_byte(machine, a
     assert "already" in machine.ok("agent", "connect", agent)
     machine.ok("agent", "connect", agent, "--audience", "group", "--yes")
     assert b"private" not in b"".join(content for content, _ in files_of(machine).values())
-    machine.ok("agent", "connect", agent, "--undo", "--yes")
+    assert f"connect {agent} --audience group" in machine.ok("agent", "connect", agent, "--undo", "--yes")
     assert files_of(machine) == before
 
 

@@ -86,12 +86,23 @@ def test_editing_merges_keeps_line_endings_and_can_be_undone(page, watched):
     expect(page.locator(".note .text")).to_have_text(["a", "b", "meanwhile"])
 
 
+def test_a_draft_that_comes_back_with_the_back_button_is_merged_too(page, watched):
+    click(page, "Edit the file")
+    page.fill("textarea", "- a\n- mine\n")
+    click(page, "Save")
+    expect(page.locator(".note .text")).to_have_text(["a", "mine"])
+    written(watched, page, "- from an agent\n- a\n- mine\n- last\n", "last")
+    page.go_back()
+    page.fill("textarea", "- a, edited\n- mine\n")
+    click(page, "Save")
+    expect(page.locator(".note .text")).to_have_text(["from an agent", "a, edited", "mine", "last"])
+
+
 def test_a_note_is_edited_and_added_by_keyboard_alone(page, watched):
     page.wait_for_load_state()
     page.keyboard.type("je")
     expect(page.locator("textarea")).to_be_focused()
     page.wait_for_load_state()
-    page.keyboard.press("Control+End")
     page.keyboard.type(" and more")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".note .text")).to_have_text(["a and more"])

@@ -80,9 +80,33 @@ def test_the_lines_of_a_note_that_were_not_retyped_keep_their_bytes(machine, ope
     assert machine.read().startswith("# A\n- same  \n  less\n# B")
 
 
+def test_a_retyped_line_keeps_its_hard_break_and_the_page_goes_to_where_it_now_is(machine, opened):
+    page, file = opened
+    machine.record("- new\n" + machine.read())
+    saved = page.request(f"{file}/save", {"base": 1, "note": 1, "text": "- same thing\r\n  more"})
+    assert machine.read().startswith("- new\n# A\n- same thing  \n  more\n# B")
+    assert saved.headers["Location"].endswith("#note-2")
+
+
+def test_a_note_that_was_reworded_meanwhile_is_not_deleted(machine, opened):
+    page, file = opened
+    machine.record(reworded := machine.read().replace("zebra", "zebra herd"))
+    shown = page.request(page.request(f"{file}/delete", {"base": 1, "note": 4}).headers["Location"]).text
+    assert ("nothing was deleted" in shown, "zebra herd" in shown, machine.read()) == (True, True, reworded)
+
+
+def test_a_delete_tells_of_nested_notes_on_the_next_page(machine, opened):
+    page, file = opened
+    machine.record("".join(f"- {number}\n" for number in range(200)) + "  - inner\n")
+    asked = page.request(page.request(f"{file}/delete?note=199").headers["Location"])
+    assert "and those nested in it" in asked.text
+
+
 def test_an_open_draft_cannot_bring_back_what_a_purge_erased(machine, opened):
     page, file = opened
-    form = fields(page.request(f"{file}/edit").text) | {"text": machine.read() + "- mine\n"}
+    form = fields(page.request(page.request(f"{file}/edit").headers["Location"]).text) | {
+        "text": machine.read() + "- mine\n"
+    }
     machine.ok("purge", "the zebra", "--yes")
     assert "- mine" in page.request(f"{file}/save", form).text
     assert "zebra" not in machine.read()
@@ -120,6 +144,8 @@ def test_every_link_leads_to_a_page_whatever_the_files_hold(watched):
         while waiting:
             seen.add(link := waiting.pop())
             response = page.request(link)
+            if response.status == 302:
+                response = page.request(response.headers["Location"])
             assert response.status in (200, 409), link
             waiting |= links(response.text) - seen
     assert len(seen) > 60

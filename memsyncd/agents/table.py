@@ -105,6 +105,7 @@ AGENTS = (
         annex=Annex("projects", ("memory/**/*.md",), "slug"),
         traits=(
             Trait("annex", ("memory/MEMORY.md",), limits=_CLAUDE_INDEX),
+            Trait("annex", ("memory/**/*.md",), is_topic=True),
             Trait("home", ("CLAUDE.md",), limits=_CLAUDE_WHOLE),
             Trait("workspace", ("**/CLAUDE.md", ".claude/CLAUDE.md"), limits=_CLAUDE_WHOLE),
         ),
@@ -118,7 +119,7 @@ AGENTS = (
             Source("setting", "~/.claude/settings.json", "autoMemoryDirectory"),
         ),
         files=("**/*.md",),
-        traits=(Trait(files=("MEMORY.md",), limits=_CLAUDE_INDEX),),
+        traits=(Trait(files=("MEMORY.md",), limits=_CLAUDE_INDEX), Trait(files=("**/*.md",), is_topic=True)),
         title="Claude Code",
     ),
     Agent(

@@ -29,6 +29,8 @@ class Trait(NamedTuple):
     """The agent writes it under an flock on the file's name plus ".lock"."""
     strict_text: bool = False
     """The agent's editor refuses a file that is not UTF-8."""
+    is_topic: bool = False
+    """The agent keeps one memory in each such file, and rewrites or deletes it whole."""
     history_only: str = ""
     """Why memsync does not write to it."""
     notice: str = ""

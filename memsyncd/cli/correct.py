@@ -1,5 +1,6 @@
 """remember, edit, forget and move."""
 
+import os
 import sys
 from datetime import date
 
@@ -51,9 +52,9 @@ def remember(
         else editing.target(session, place)
     )
     notes = remembering.notes_in(session, key, text, category, distill=distill, by_line=daily)
-    report_remembered(
-        session, remembering.remember(session, key, notes, dry_run=dry_run), as_json, "Remembered"
-    )
+    is_named = place is not None and os.path.basename(place) == os.path.basename(key)
+    result = remembering.remember(session, key, notes, for_scope=not (daily or is_named), dry_run=dry_run)
+    report_remembered(session, result, as_json, "Remembered")
 
 
 @click.command()

@@ -162,14 +162,14 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
     if raw:
         return click.echo(content, nl=False)
     notes = [note for note in versions.notes_in(session, version.key, content) if not note.is_frame]
-    cut = set(limits.unloaded(session.atlas, version.key, content))
+    cut = limits.unloaded(session.atlas, version.key, content)
     if as_json:
         listed = [
             {
                 "text": note.text,
                 "section": phrasing.section(session, version.key, note.section),
                 "line": note.line or None,
-                "loaded": note.text not in cut,
+                "loaded": note.number not in cut,
             }
             for note in notes
         ]
@@ -187,7 +187,7 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
             lines.append(paint(safe(phrasing.section(session, version.key, section := note.section)), "cyan"))
         for number, line in enumerate(note.text.split("\n")):
             place = "" if number else note.line or "-"
-            mark = paint("  (not loaded)", "red") * (note.text in cut and not number)
+            mark = paint("  (not loaded)", "red") * (note.number in cut and not number)
             lines.append(f"{paint(f'{place:>5}', dim=True)}  {safe(line)}{mark}")
     return terminal.page(lines)
 

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -55,8 +56,7 @@ class Daemon:
         self._publish_at = _NEVER
 
     def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, self._stop)
+        self._stop_on_signals()
         # A commit gives up the interpreter at each system call, and must not wait 5 ms to get it back.
         sys.setswitchinterval(0.0002)
         gc.freeze()  # So that a collection, which stops every thread, passes over all the loaded code.
@@ -79,9 +79,20 @@ class Daemon:
             self._beat_if_due()
         self._shut_down()
 
-    def _stop(self, *_: object) -> None:
-        self._stopping = True
-        self._watcher.wake()
+    def _stop_on_signals(self) -> None:
+        """A handler would not run until the loop woke, if the signal came to another thread."""
+        signalled, written = os.pipe()
+        os.set_blocking(written, False)
+        signal.set_wakeup_fd(written)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+
+        def wait() -> None:
+            os.read(signalled, 1)
+            self._stopping = True
+            self._watcher.wake()
+
+        threading.Thread(target=wait, name="signals", daemon=True).start()
 
     def _housekeeping_done(self, packed: bool) -> None:
         self._packed |= packed

@@ -71,6 +71,13 @@ def _main_file(session: Session, scope: Scope) -> str:
     return next((key for key in keys if key in recorded), keys[0])
 
 
+def other_main_files(session: Session, key: str) -> Files:
+    """Those that are loaded along with a workspace's main file."""
+    scope = scope_of(key)
+    names = _MAIN_FILES if session.atlas.scopes[scope].layout in PROJECTS else ()
+    return history.files_under(session, [each for name in names if (each := f"{scope}/{name}") != key])
+
+
 def notes_of(form: Format, content: bytes | None) -> list[Note]:
     return [] if content is None else form.notes(content)
 

@@ -83,8 +83,8 @@ def usage(atlas: Atlas, key: str, content: bytes) -> Usage | None:
     return max(found, key=lambda each: each.share, default=None)
 
 
-def unloaded(atlas: Atlas, key: str, content: bytes) -> list[str]:
-    """The notes that the agent will not load, or only in part."""
+def unloaded(atlas: Atlas, key: str, content: bytes) -> dict[int, str]:
+    """By number, the notes that the agent will not load, or only in part."""
     lines, cut = content.splitlines(keepends=True), set[int]()
     for limit in limits_of(atlas, key):
         ends = list(accumulate(measure(line, limit.unit) for line in lines))
@@ -94,4 +94,6 @@ def unloaded(atlas: Atlas, key: str, content: bytes) -> list[str]:
         tail = limit.amount - head if limit.loads == "ends" else 0
         cut.update(range(bisect_right(ends, head) + 1, bisect_right(ends, ends[-1] - tail - 1) + 2))
     notes = format_of(atlas.scopes, key).notes(content) if cut else []
-    return [n.text for n in notes if not n.is_frame and not cut.isdisjoint(range(n.line, n.last_line + 1))]
+    return {
+        n.number: n.text for n in notes if not n.is_frame and cut.intersection(range(n.line, n.last_line + 1))
+    }

@@ -24,6 +24,8 @@ class Held(NamedTuple):
     blob: str | None = None
     size: int = 0
     notes: int = 0
+    fault: str | None = None
+    """Why its notes cannot be read."""
 
 
 class Standing(NamedTuple):
@@ -35,9 +37,9 @@ class Standing(NamedTuple):
 
 def held(session: Session, files: Files) -> list[Held]:
     rows = session.index.rows(
-        f"SELECT key, blob, size, notes FROM files WHERE {files.sql('+id')} ORDER BY key"
+        f"SELECT key, blob, size, notes, fault FROM files WHERE {files.sql('+id')} ORDER BY key"
     )
-    return [Held(unescape(key), blob, size, notes) for key, blob, size, notes in rows]
+    return [Held(unescape(key), *rest) for key, *rest in rows]
 
 
 def troubles(session: Session) -> dict[str, str]:

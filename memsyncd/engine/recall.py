@@ -8,6 +8,7 @@ from memsyncd.engine.history import Files
 from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import Change, scope_of
+from memsyncd.notes.document import endings
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import unescape
 
@@ -98,10 +99,12 @@ def _sources(session: Session, promoted: Step) -> list[Step]:
     """The daily notes that a promoted one was copied from."""
     from memsyncd.engine.lineage import theme_number
 
+    themes = [theme_number(text) for text in endings(promoted.text)]
     rows = session.index.rows(
         "SELECT key, w.text, c.* FROM themes CROSS JOIN wordings w ON w.id = wording"
-        f" JOIN files f ON f.id = file JOIN changes c ON c.seq = born WHERE theme = ?2 AND {KEY_UNDER}"
+        f" JOIN files f ON f.id = file JOIN changes c ON c.seq = born WHERE {KEY_UNDER}"
+        " AND theme = (SELECT value FROM json_each(?2) JOIN themes ON theme = value ORDER BY key LIMIT 1)"
         " AND born < (SELECT min(seq) FROM changes WHERE id = ?3) ORDER BY day, born",
-        (f"{scope_of(promoted.key)}/memory", theme_number(promoted.text), promoted.change.id),
+        (f"{scope_of(promoted.key)}/memory", str(themes), promoted.change.id),
     )
     return [Step("added", history.logged(change).change, unescape(key), text) for key, text, *change in rows]

@@ -36,7 +36,7 @@ class Remember(_Writer):
         scope = contexts.global_scope(session) if self.scope == "global" else reach.scope
         reach.real_path(key := f"{scope.id}/{layers.LONG_TERM}")
         notes = remembering.notes_in(session, key, self.text, self.category or None, distill=self.distill)
-        return _remembered(reach, key, remembering.remember(session, key, notes))
+        return _remembered(reach, key, remembering.remember(session, key, notes, for_scope=True))
 
 
 class Flush(_Writer):

@@ -89,7 +89,7 @@ def _substance(record: Record | None) -> Record | None:
 
 class Browso(Format):
     def __init__(self, *, takes_notes: bool) -> None:
-        self._takes_notes = takes_notes
+        self.takes_notes = takes_notes
 
     def notes(self, content: bytes) -> list[Note]:
         notes = []
@@ -168,7 +168,7 @@ class Browso(Format):
         return store.dump()
 
     def _check_takes_notes(self) -> None:
-        if not self._takes_notes:
+        if not self.takes_notes:
             raise Refused(
                 "that store holds pages or profiles, not notes", "use memory-store.json, or edit it whole"
             )

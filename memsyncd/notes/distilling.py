@@ -32,7 +32,7 @@ _CUES = [
     )
 ]
 _CODE = re.compile(r"^(```|~~~).*?(?:^\1|\Z)|^>[^\n]*", re.MULTILINE | re.DOTALL)
-_INLINE_CODE = re.compile(r"`[^`]*`")
+_QUOTED = re.compile(r'`[^`]*`|(?<!\w)"[^"]*"|“[^”]*”')
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\.[a-z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z]\.)(?<!\bvs\.)(?<!\bMrs\.)\s+"
 )
@@ -54,7 +54,7 @@ def distil(message: str) -> Iterator[tuple[str, str]]:
 
 
 def _masked(text: str) -> str:
-    return _INLINE_CODE.sub(lambda found: "x" * len(found[0]), text)
+    return _QUOTED.sub(lambda found: "x" * len(found[0]), text)
 
 
 def _unwrapped(message: str) -> list[str]:

@@ -70,6 +70,11 @@ def is_utf8(content: bytes) -> bool:
     return content.decode(errors="replace").encode() == content
 
 
+def title_of(heading: str) -> str:
+    """A # that ends a word, as in C#, is part of the title."""
+    return re.sub(r"(?:^|\s)#+$", "", heading.partition("\n")[0].strip().lstrip("#")).strip()
+
+
 def gist(text: str) -> str:
     """What a note says, without its bullet, its comments or its spacing."""
     if "<!--" in text:
@@ -82,7 +87,10 @@ def essence(text: str) -> str:
     """Equal for two notes that say the same, whatever their letter case, category or date of writing."""
     said = gist(text).casefold()
     said = said[date.end() :] if (date := DATED.match(said)) else said
-    return said[label.end() :] if (label := CATEGORY.match(said)) else said
+    said = said[label.end() :] if (label := CATEGORY.match(said)) else said
+    while marker := _MARKER.match(said):  # As in "- 1. First".
+        said = said[marker.end() :]
+    return said
 
 
 def untimed(text: str) -> str:
@@ -94,3 +102,9 @@ def theme(text: str) -> str:
     """Equal for two notes that differ only in their time of day, punctuation or articles."""
     words = _WORDS.findall(re.sub(r"^\d\d?:\d\d ", "", untimed(essence(text))))
     return " ".join(word for word in words if word not in ("a", "an", "the"))
+
+
+def endings(text: str) -> list[str]:
+    """A note, and what follows each of its first colons. A promoted note is led by its old headings."""
+    parts = text.split(": ", 8)
+    return [": ".join(parts[start:]) for start in range(len(parts))]

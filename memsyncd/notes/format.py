@@ -37,6 +37,9 @@ class NewNote(NamedTuple):
 class Format(ABC):
     """Apart from `notes`, each method takes no bytes at all for a file that is not there."""
 
+    takes_notes = True
+    """False for a store of other records, in which none can be added or reworded."""
+
     @abstractmethod
     def notes(self, content: bytes) -> list[Note]:
         """The notes and their frame, in order. Raises Malformed."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from memsyncd.errors import Refused
 from memsyncd.notes import markdown, spacing
-from memsyncd.notes.document import DATED, NOTE_DEPTH, Document, Kind, gist
+from memsyncd.notes.document import DATED, NOTE_DEPTH, Document, Kind, gist, title_of
 from memsyncd.notes.format import Format, NewNote, text_only, without
 from memsyncd.notes.lines import Lines, Placed, Versions
 from memsyncd.notes.merge import Merge
@@ -33,7 +33,7 @@ def _notes(content: bytes, dated: bool) -> list[Note]:
     for number, block in enumerate(document.blocks):
         kind, start, end, depth, parent = block
         text, section = document.text(block), sections[parent]
-        title = kind is Kind.HEADING and text.partition("\n")[0].strip("# \t")
+        title = kind is Kind.HEADING and title_of(text)
         sections[number] = f"{section} > {title}" if section and title else title or section
         notes.append(Note(number, kind, text, gist(text), section, start + 1, end, depth, parent))
     return notes
@@ -73,6 +73,7 @@ class Markdown(Format):
             text, is_item = note.labelled, self._dated or not note.is_block
             if is_item:
                 marker = self._marker(item, in_list)
+                text = text.removeprefix(marker) if marker[0].isdigit() else text
                 date = f"({note.time:%Y-%m-%d}) " if self._dated and not DATED.match(text) else ""
                 item = text = marker + date + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
             pieces.append("\n" * (after_text and (loose or not (in_list and is_item))) + text + "\n")

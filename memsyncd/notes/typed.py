@@ -36,6 +36,12 @@ def unbulleted(text: str, marker: re.Pattern[str] = SIGN) -> str:
     return f"{first}\n{textwrap.dedent(rest)}".strip()
 
 
+def is_list(text: str) -> bool:
+    """Whether it is several bulleted notes, side by side."""
+    outermost = [line for line in textwrap.dedent(clean(text)).split("\n") if line[:1].strip()]
+    return len(outermost) > 1 and all(map(BULLET.match, outermost))
+
+
 def pieces(text: str) -> Iterator[tuple[str, bool]]:
     """Each line with those indented under it, and whether it is a heading or code, which takes no bullet."""
     lines, start = textwrap.dedent(clean(text)).split("\n"), 0
@@ -73,9 +79,11 @@ def over_lines(old: list[bytes], text: str, newline: bytes, unseen: bytes | None
     new, lines = re.split(r"\r\n?|\n", text), []
     places = match(new, [line.rstrip(unseen).decode(errors="replace") for line in old])
     is_text = is_utf8(b"".join(old))
-    for line, place in zip(new, places, strict=True):
+    for number, (line, place) in enumerate(zip(new, places, strict=True)):
         if place < 0 and "\ufffd" in line and not is_text:
             raise BadRequest("that line holds bytes that are not UTF-8", "type over each \ufffd in it")
         raw = old[place] if place >= 0 else line.encode(errors="replace")
+        if place < 0 and len(new) == len(old):
+            raw += old[number][len(old[number].rstrip(unseen)) :].rstrip(b"\r\n")  # Such as a hard break.
         lines.append(raw if raw.endswith((b"\r", b"\n")) else raw + newline)
     return b"".join([*lines[:-1], lines[-1].rstrip(b"\r\n")])

@@ -39,6 +39,9 @@ class Presence:
     def __init__(self, places: Places) -> None:
         durable.make_folders(places.data)
         self._descriptor = os.open(places.file("daemon.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        # The last daemon's state goes first, or it would pass for ours once the lock is held.
+        if acquire(self._descriptor, 0, fcntl.LOCK_SH):
+            self.publish(Pulse(os.getpid()))
         # A command that checks for a daemon holds the lock for an instant.
         if not acquire(self._descriptor, 0.5):
             other = pulse(places)

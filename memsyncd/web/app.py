@@ -15,6 +15,7 @@ from memsyncd.engine.session import Session
 from memsyncd.engine.status import status
 from memsyncd.errors import MemsyncError, explain
 from memsyncd.model import scope_of
+from memsyncd.notes.document import title_of
 from memsyncd.notes.inert import lines_safe
 from memsyncd.notes.marking import stretches
 from memsyncd.notes.typed import unbulleted
@@ -40,6 +41,7 @@ def create(session: Session) -> Flask:
         size=humanize.naturalsize,
         counted=phrasing.count,
         day=_day,
+        title_of=title_of,
         ago=lambda seconds: humanize.naturaltime(datetime.fromtimestamp(seconds)),
         plain=lambda text: unbulleted(text.strip()),
         sentence=lambda text: text[:1].upper() + text[1:] + "." * (not text.endswith(".")),

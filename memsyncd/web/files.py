@@ -4,22 +4,23 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from memsyncd.disk.read import current
 from memsyncd.engine import history, limits, moments, overview, saving, versions
 from memsyncd.engine.memory import remembering
 from memsyncd.engine.overview import Held
-from memsyncd.engine.traits import agent_of, traits_of
+from memsyncd.engine.traits import agent_of, format_of, traits_of
 from memsyncd.engine.write import Outcome, OverLimit
 from memsyncd.errors import MemsyncError, Refused, explain
 from memsyncd.model import scope_of
+from memsyncd.notes.document import gist
 from memsyncd.notes.note import Note
 from memsyncd.notes.typed import for_typing
 from memsyncd.web import picker
 from memsyncd.web.paging import page_of
-from memsyncd.web.site import LARGEST, site
+from memsyncd.web.site import LARGEST, Notice, site
 
 views = Blueprint("files", __name__)
 _PAGE = 200
@@ -97,8 +98,10 @@ def _notes_view(shown: Version, **more: Any) -> str:
         fault=fault,
         page=page_of(notes, _PAGE, showing),
         showing=showing,
+        has_nested=any(note.parent == showing for note in notes),
+        takes_notes=format_of(session.atlas.scopes, key).takes_notes,
         wordings=dict(zip((note.number for note in notes if not note.is_frame), wordings, strict=False)),
-        unloaded=set(() if fault else limits.unloaded(session.atlas, key, shown.content or b"")),
+        unloaded={} if fault else limits.unloaded(session.atlas, key, shown.content or b""),
         **more,
     )
 
@@ -114,8 +117,11 @@ def file(file: int) -> str:
 
 
 @views.get("/file/<int:file>/<any(edit, delete):mode>")
-def editor(file: int, mode: str) -> str:
+def editor(file: int, mode: str) -> str | Response:
     shown, number = _version(site().key_of(file), _number("base")), _number("note")
+    if "sum" not in request.args:
+        # Going back, a browser loads the address again and puts the old draft in it, so it names the base.
+        return redirect(url_for(".editor", file=file, mode=mode, base=shown.seq, sum=shown.sum, note=number))
     if number is not None:
         return _notes_view(shown, mode=mode, draft=shown.note(number).text)
     return render_template(
@@ -175,8 +181,17 @@ def save(file: int) -> Response | tuple[str, int]:
         return page, 409
     if request.form.get("mode") == "add":
         number = max(len(_version(key).notes()) - 1, 0)
+    elif number is not None:
+        number = _place_now(key, request.form["text"], number)
     anchor = None if number is None else f"note-{number}"
     return site().wrote(outcome, "Saved", ".file", file=file, note=number, _anchor=anchor)
+
+
+def _place_now(key: str, text: str, was: int) -> int:
+    """What was written meanwhile may have shifted the note."""
+    said = gist(text)
+    places = (note.number for note in _version(key).notes() if note.key == said)
+    return min(places, key=lambda place: abs(place - was), default=was)
 
 
 @views.post("/file/<int:file>/delete")
@@ -184,7 +199,11 @@ def delete(file: int) -> Response:
     key, number = site().key_of(file), _number("note") or 0
     session, base = site().session, _base(key)
     without = saving.with_note(session, key, base.content or b"", base.note(number), "")
-    outcome = saving.save(session, key, base.content, without, action="forget")
+    try:
+        outcome = saving.save(session, key, base.content, without, action="forget")
+    except saving.Collided:
+        said = Notice("That note has just been changed, so nothing was deleted.")
+        return site().say(said, ".file", file=file, note=number)
     return site().wrote(
         outcome, "Deleted", ".file", file=file, note=number, _anchor=f"note-{max(number - 1, 0)}"
     )

@@ -32,7 +32,7 @@ def scopes_of(session: Session, choice: str) -> list[Scope]:
 def groups(session: Session) -> dict[str, list[Choice]]:
     """A workspace that an agent once ran in is left out once its folder is gone, unless it had memory."""
     found: dict[str, list[Choice]] = {title: [] for title in _TITLES.values()}
-    listed, active = contexts.listed(session), contexts.active(session).folder
+    listed, active = contexts.listed(session), contexts.active_folder(session)
     for scope in sorted(session.atlas.scopes.values(), key=lambda scope: scope.name.casefold()):
         kind, folder = overview.kind_of(session, scope), scope.root.rpartition("/")[2]
         is_there = folder in listed if kind == "context" else os.path.isdir(scope.root)

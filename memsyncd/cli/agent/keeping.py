@@ -46,7 +46,12 @@ def promote(
         return terminal.emit([each._asdict() for each in found])
     if not found:
         return terminal.say("No daily note recurs that MEMORY.md lacks.")
-    lines = [f"{count(len(days), 'day'):>8}, last {days[-1]}  {safe(text)}" for text, days in found]
+    lines = [
+        safe(
+            f"{count(len(days), 'day'):>8}, last {days[-1]}  {text}" + f"  (under {section})" * bool(section)
+        )
+        for text, days, section in found
+    ]
     where = f" --in {safe(shlex.quote(place))}" if place else ""
     return terminal.page([*lines, f"To copy one: memsync agent promote TEXT{where}"])
 

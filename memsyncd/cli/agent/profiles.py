@@ -30,7 +30,8 @@ def contexts(ctx: click.Context, as_json: bool) -> None:
         return None
     session = options.open_session()
     session.catch_up()
-    active, listed = engine.active(session), sorted(engine.listed(session).values(), key=lambda c: c[1:])
+    known = engine.listed(session)
+    active, listed = known.get(engine.active_folder(session)), sorted(known.values(), key=lambda c: c[1:])
     if as_json:
         return terminal.emit_list(
             {"profile": each.profile, "name": each.name, "purpose": each.purpose, "active": each == active}
@@ -84,12 +85,12 @@ def switch(name: str, dry_run: bool, as_json: bool) -> None:
     """
     session = options.open_session()
     session.catch_up()
-    old, new = engine.active(session), engine.find(session, name)
+    old, new = engine.listed(session).get(engine.active_folder(session)), engine.find(session, name)
     profiles.switch(session, new, dry_run=dry_run)
     if as_json:
         return terminal.emit({"change": None, "files": [], "active": new.title})
-    undo = f"Undo: memsync agent contexts switch {shlex.quote(old.title)}"
-    return terminal.say(safe(f"Would switch to {new.title}." if dry_run else f"Now in {new.title}. {undo}"))
+    undo = f" Undo: memsync agent contexts switch {shlex.quote(old.title)}" if old else ""
+    return terminal.say(safe(f"Would switch to {new.title}." if dry_run else f"Now in {new.title}.{undo}"))
 
 
 @contexts.command()

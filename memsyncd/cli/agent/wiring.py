@@ -30,6 +30,7 @@ def connect(agent: str, audience: str, undo: bool, dry_run: bool, yes: bool, as_
     """
     session = options.open_session()
     session.catch_up()
+    audience = wiring.connected_as(session, agent) if undo else audience
     planned = wiring.plan(session, agent, Audience(audience), undo=undo)
     lines = list(_lines(session, planned, undo))
     if audience == "private" and lines and not undo:
@@ -51,10 +52,9 @@ def connect(agent: str, audience: str, undo: bool, dry_run: bool, yes: bool, as_
     if dry_run:
         return terminal.say(*lines, terminal.DRY_RUN)
     done = f"{'Disconnected' if undo else 'Connected'}, from its next conversation on."
+    back = f" --audience {audience}" if undo else " --undo"
     notices = [HOSTS[agent].notice] * bool(HOSTS[agent].notice and not undo)
-    return terminal.say(
-        *lines, f"{done} Undo: memsync agent connect {agent}{' --undo' * (not undo)}", *notices
-    )
+    return terminal.say(*lines, f"{done} Undo: memsync agent connect {agent}{back}", *notices)
 
 
 def _lines(session: Session, planned: wiring.Wiring, undo: bool) -> Iterator[str]:

@@ -28,7 +28,6 @@ class Watcher:
         """By folder: what ends its watch, and its inode."""
 
     def wake(self) -> None:
-        """Safe in a signal handler."""
         self._queue.put(None)
 
     def wait(self, seconds: float) -> set[Event]:

@@ -74,7 +74,7 @@ def over_limits(session: Session) -> tuple[list[Alert], list[Alert]]:
         usage = limits.usage(session.atlas, key, content)
         if usage and usage.share >= limits.NEARLY and b"\0" not in content:
             cut = limits.unloaded(session.atlas, key, content)
-            message = f"is at {usage}" + (f", so these are not loaded: {named(*cut)}" if cut else "")
+            message = f"is at {usage}" + (f", so these are not loaded: {named(*cut.values())}" if cut else "")
             alert = Alert("over-limit", path, message, f"memsync edit {shlex.quote(path)}", changes=(change,))
             (over if usage.share > 1 else near).append(alert)
     return over, near

@@ -13,6 +13,8 @@ from memsyncd.model import Alert, scope_of
 
 _SMALL_FILE = 120
 """In bytes. A larger file that loses its only note, such as one long paragraph, has been wiped."""
+_TOPIC_NOTES = 5
+"""Front matter, the fact, its reason, how to apply it, and a remark."""
 
 
 class Loss(NamedTuple):
@@ -25,12 +27,14 @@ class Loss(NamedTuple):
     had: int
     missing: int
     size_before: int
+    is_emptied: bool
 
 
 def losses(session: Session) -> Iterator[Alert]:
     query = """
         SELECT key, event, kind, c.id, l.time, gone, had, count(*),
-        (SELECT size FROM edits WHERE file = l.file AND seq < l.seq ORDER BY seq DESC LIMIT 1)
+        (SELECT size FROM edits WHERE file = l.file AND seq < l.seq ORDER BY seq DESC LIMIT 1),
+        (SELECT after IS NOT NULL AND NOT size FROM edits WHERE file = l.file AND seq = l.seq)
         FROM missing m
         CROSS JOIN losses l USING (seq, file) JOIN files f ON f.id = file JOIN changes c USING (seq)
         GROUP BY seq, file ORDER BY event, seq
@@ -38,9 +42,17 @@ def losses(session: Session) -> Iterator[Alert]:
     for _, group in groupby(map(Loss._make, by_file(session, query)), lambda loss: loss.event):
         # A file most of whose notes stand elsewhere was reorganised, not wiped.
         files = [loss for loss in group if loss.kind != "wipe" or loss.missing * 3 > loss.removed]
-        is_much = len(files) > 2 or any(loss.missing > 1 or loss.size_before > _SMALL_FILE for loss in files)
+        is_much = len(files) > 2 or not all(_is_one_memory(session, loss) for loss in files)
         if files and (files[0].kind != "wipe" or is_much):
             yield _loss_alert(session, files)
+
+
+def _is_one_memory(session: Session, loss: Loss) -> bool:
+    from memsyncd.engine.traits import traits_of
+
+    if traits_of(session.atlas.scopes, loss.key)[1].is_topic and not loss.is_emptied:
+        return loss.had <= _TOPIC_NOTES
+    return loss.missing <= 1 and loss.size_before <= _SMALL_FILE
 
 
 def _loss_alert(session: Session, files: list[Loss]) -> Alert:

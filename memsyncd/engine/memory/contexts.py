@@ -14,9 +14,16 @@ def listed(session: Session) -> dict[str, Context]:
     return contexts.listed(durable.load(f"{session.places.memory}/global/{contexts.LIST}"))
 
 
+def active_folder(session: Session) -> str:
+    return session.config.memory.context or DEFAULT.folder
+
+
 def active(session: Session) -> Context:
-    known = listed(session)
-    return known.get(session.config.memory.context) or known[DEFAULT.folder]
+    """No other stands in for one that was removed, because its agents may not be meant to see that one."""
+    if not (context := listed(session).get(active_folder(session))):
+        message = f"the active context, {active_folder(session)}, has been removed"
+        raise Refused(message, "choose another with: memsync agent contexts switch NAME")
+    return context
 
 
 def find(session: Session, name: str) -> Context:

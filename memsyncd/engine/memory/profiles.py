@@ -70,8 +70,9 @@ def save(session: Session, changed: list[Context], dry_run: bool) -> Outcome:
 
 
 def add(session: Session, title: str, purpose: str, *, dry_run: bool) -> Outcome:
-    context = _titled(session, title, contexts.active(session)._replace(folder="", purpose=one_line(purpose)))
-    return save(session, [with_folder(context, set(contexts.listed(session)))], dry_run)
+    known = contexts.listed(session)
+    like = known.get(contexts.active_folder(session), DEFAULT)._replace(folder="", purpose=one_line(purpose))
+    return save(session, [with_folder(_titled(session, title, like), set(known))], dry_run)
 
 
 def edit(session: Session, name: str, title: str | None, purpose: str | None, *, dry_run: bool) -> Outcome:
@@ -89,7 +90,7 @@ def switch(session: Session, context: Context, *, dry_run: bool) -> None:
 
 def clear(session: Session, context: Context, *, remove: bool, dry_run: bool) -> Outcome:
     """Deletes its notes, archive and pages, which stay in history. With `remove`, the context goes too."""
-    if remove and context.folder in (DEFAULT.folder, contexts.active(session).folder):
+    if remove and context.folder in (DEFAULT.folder, contexts.active_folder(session)):
         why = "is always there" if context.folder == DEFAULT.folder else "is the active context"
         raise Refused(f"{context.title} {why}", "clear it instead, or switch to another first")
     keys, list_key = recorded_files(session, contexts.scope_of(session, context)), _list_key(session)

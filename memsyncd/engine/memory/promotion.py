@@ -1,17 +1,19 @@
 """Finds the daily notes that recur, and copies chosen ones into long-term memory."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsyncd.engine import picking
-from memsyncd.engine.editing import Picked, find, lifted
+from memsyncd.engine.editing import Picked, find, lifted, notes_of
 from memsyncd.engine.history import Files
 from memsyncd.engine.memory import layers
 from memsyncd.engine.memory.remembering import Remembered, remember
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
 from memsyncd.model import Scope
-from memsyncd.notes.document import gist, theme, untimed
+from memsyncd.notes.document import endings, gist, theme, untimed
+from memsyncd.notes.note import Note
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import escape
 
@@ -20,11 +22,29 @@ class Candidate(NamedTuple):
     text: str
     """Its latest wording."""
     days: list[str]
+    section: str
+
+
+_DATED_TITLE = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 def _daily_files(session: Session, scope: Scope) -> Files:
     rows = session.index.rows(f"SELECT id, key FROM files WHERE {KEY_UNDER}", (f"{scope.id}/memory",))
     return Files(tuple(file for file, key in rows if layers.is_daily(key)))
+
+
+def _titles(section: str) -> list[str]:
+    """The headings that say more than when a note was written."""
+    titles = (re.sub(r"^\W*\d\d?:\d\d\W*", "", title).rstrip(":") for title in section.split(" > "))
+    return [title for title in titles if re.search(r"[^\W\d_]", title) and not _DATED_TITLE.search(title)]
+
+
+def _lead(notes: list[Note], note: Note) -> str:
+    """What a note stands under, without which it could mean something else, even the opposite."""
+    titles, outer = _titles(note.section), list[str]()
+    while note.parent >= 0 and not (note := notes[note.parent]).is_frame:
+        outer.insert(0, untimed(note.key).rstrip(".:"))
+    return "".join(f"{text}: " for text in (*titles, *outer))
 
 
 def candidates(session: Session, scope: Scope) -> list[Candidate]:
@@ -33,14 +53,19 @@ def candidates(session: Session, scope: Scope) -> list[Candidate]:
     long_term = session.index.rows(
         f"SELECT text {notes} key = ?", (escape(f"{scope.id}/{layers.LONG_TERM}"),)
     )
-    known, found = {"", *(theme(text) for (text,) in long_term)}, dict[str, Candidate]()
+    known, found = (
+        {"", *(theme(part) for (text,) in long_term for part in endings(text))},
+        dict[str, Candidate](),
+    )
     repeated = "SELECT theme FROM themes GROUP BY theme HAVING count(*) > 1"
-    daily = f"SELECT text, day {notes} {_daily_files(session, scope).sql('+file')}"
+    daily = f"SELECT text, day, section {notes} {_daily_files(session, scope).sql('+file')}"
     daily += f" AND wordings.id IN (SELECT wording FROM themes WHERE theme IN ({repeated}))"
-    for text, day in session.index.rows(f"{daily} ORDER BY day, wordings.id"):
+    for text, day, section in session.index.rows(f"{daily} ORDER BY day, wordings.id"):
         if (said := theme(text)) not in known:
             days = found[said].days if said in found else []
-            found[said] = Candidate(text, days if days[-1:] == [day] else [*days, day])
+            found[said] = Candidate(
+                text, days if days[-1:] == [day] else [*days, day], " > ".join(_titles(section))
+            )
     recurring = [
         each._replace(text=untimed(gist(each.text))) for each in found.values() if len(each.days) > 1
     ]
@@ -57,9 +82,11 @@ def promote(
         latest = list({theme(each.text): each for each in found}.values())
         wording = picking.only_one(session, text, latest, "give more of its text")
         content = session.content(session.index.value("SELECT blob FROM files WHERE id = ?", (wording.file,)))
-        picked = Picked(wording.key, wording.folded, None)
-        note = lifted(
-            session, key, find(format_of(session.atlas.scopes, picked.key), content, picked), content
-        )
-        notes.append(note._replace(text=untimed(note.text), category=None if note.is_block else category))
-    return remember(session, key, notes, "promote", dry_run=dry_run)
+        form = format_of(session.atlas.scopes, wording.key)
+        chosen = find(form, content, Picked(wording.key, wording.folded, None))
+        note = lifted(session, key, chosen, content)
+        if not note.is_block:
+            lead = _lead(notes_of(form, content), chosen[0])
+            note = note._replace(text=lead + untimed(note.text), category=category)
+        notes.append(note)
+    return remember(session, key, notes, "promote", for_scope=True, dry_run=dry_run)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from memsyncd.engine.editing import family, lifted, new_note, notes_of, standing
+from memsyncd.engine.editing import family, lifted, new_note, notes_of, other_main_files, standing
+from memsyncd.engine.history import file_with, stands
+from memsyncd.engine.lineage import print_of
 from memsyncd.engine.memory import layers
 from memsyncd.engine.session import Session
 from memsyncd.engine.traits import format_of
@@ -41,6 +43,7 @@ def notes_in(
         return [
             blank._replace(text=said, category=category or kind) for said, kind in distil(typed.clean(text))
         ]
+    by_line = by_line or typed.is_list(text)
     pieces = typed.pieces(text) if by_line else [(typed.unbulleted(typed.clean(text).strip()), False)]
     notes = [
         blank._replace(text=said, is_block=is_block, category=None if is_block else category)
@@ -53,17 +56,33 @@ def notes_in(
 
 
 def remember(
-    session: Session, key: str, notes: Sequence[NewNote], action: str = "remember", *, dry_run: bool = False
+    session: Session,
+    key: str,
+    notes: Sequence[NewNote],
+    action: str = "remember",
+    *,
+    for_scope: bool = False,
+    dry_run: bool = False,
 ) -> Remembered:
+    """With `for_scope`, the file was not chosen by name, so a note that another main file has stays there."""
     result = Remembered()
+    known = [note for note in notes if for_scope and _is_in_another(session, key, note)]
 
     def plan(draft: Draft) -> None:
         nonlocal result
-        result = put(session, draft, key, notes)
+        result = put(session, draft, key, [note for note in notes if note not in known])
 
     outcome = write(session, plan, action, dry_run=dry_run)
     result.outcome = outcome
+    result.refreshed += [gist(note.text) for note in known]
     return result
+
+
+def _is_in_another(session: Session, key: str, note: NewNote) -> bool:
+    files = other_main_files(session, key)
+    query = f"SELECT file FROM wordings WHERE print = ? AND {stands(session)}"
+    holders = {row[0] for row in session.index.rows(query, (print_of(note.text),))} if files.ids else set()
+    return not holders.isdisjoint(files.ids or ()) and holders.isdisjoint(file_with(session, key).ids or ())
 
 
 def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> Remembered:

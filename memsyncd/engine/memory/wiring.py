@@ -24,7 +24,7 @@ from memsyncd.places import COMMAND
 
 _NAME = "memsync"
 _COMMAND = (*COMMAND, "agent")
-_OUR_HOOK = re.compile(r"memsyncd? agent hook ")
+_OUR_HOOK = re.compile(r"memsyncd? agent hook (\w+ --audience group)?")
 _OUR_TABLE = re.compile(r"(?:\r?\n)?^\[mcp_servers\.memsync[.\]].*\n?((?:(?![ \t]*\[).*\n?)*)", re.MULTILINE)
 _TOML_REMARK = re.compile(r"^[ \t]*(?:#.*\n?|\r?\n)", re.MULTILINE)
 _HOOK_SECONDS = 10
@@ -41,6 +41,11 @@ class Wiring(NamedTuple):
     settings: list[Setting]
     files: dict[str, Callable[[str], str]]
     """How each file's text is to change. A running agent may rewrite it before the user has answered."""
+
+
+def connected_as(session: Session, agent: str) -> Audience:
+    hook = _OUR_HOOK.search(_text(_settings(session, agent, Audience.PRIVATE)[-1].file))
+    return Audience.GROUP if hook and hook[1] else Audience.PRIVATE
 
 
 def plan(session: Session, agent: str, audience: Audience, *, undo: bool) -> Wiring:

@@ -55,6 +55,7 @@ async function check(form) {
 
 for (const form of all("form.draft")) {
   let timer;
+  if (form.matches(".one")) form.text.setSelectionRange(form.text.value.length, form.text.value.length);
   form.addEventListener("input", () => {
     clearTimeout(timer);
     timer = setTimeout(() => check(form).catch(() => {}), 120);
@@ -96,7 +97,7 @@ addEventListener("keydown", (event) => {
   else if (target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
   else if (key === "/") one("#search").select();
   else if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
-  else if (key === "e") target.closest(".note")?.querySelector(".tools a")?.click();
+  else if (key === "e") target.closest(".note")?.querySelector(".tools .edit")?.click();
   else if (key === "Enter" && target.matches("[tabindex='-1']:not(main)")) one("a", target)?.click();
   else return;
   event.preventDefault();
