@@ -70,6 +70,8 @@ class Config(NamedTuple):
     untracked: tuple[str, ...]
     environment: Mapping[str, str]
     agents: tuple[Agent, ...]
+    allowed: Mapping[str, tuple[str, ...]]
+    """The patterns of each layout."""
     memory: Memory
 
 
@@ -103,7 +105,8 @@ def _config(settings: dict[str, Any], places: Places) -> Config:
         tracked=tuple(_tracked(entry, places) for entry in settings.get("track", ())),
         untracked=tuple(_path(path, places) for path in settings.get("untracked", ())),
         environment=environment,
-        agents=AGENTS + tuple(map(_agent, settings.get("agent", ()))),
+        agents=(agents := AGENTS + tuple(map(_agent, settings.get("agent", ())))),
+        allowed=allow_lists(agents),
         memory=Memory(**settings.get("memory", {})),
     )
 

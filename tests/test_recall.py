@@ -1,7 +1,13 @@
 import json
+import random
 
 import pytest
 from machine import write
+
+from memsyncd.engine.history import Files
+from memsyncd.engine.picking import fold, matching
+from memsyncd.engine.session import Session
+from memsyncd.notes.document import gist
 
 pytestmark = pytest.mark.usefixtures("no_grace")
 
@@ -33,6 +39,19 @@ def test_blame_tells_repeated_lines_apart_and_covers_removed_notes(machine):
     ]
     assert [step["what"] for step in machine.json("blame", "gone soon")[0]["history"]] == ["added", "removed"]
     assert first[:6] in machine.ok("blame", machine.memory)
+
+
+def test_any_part_of_a_note_finds_just_the_notes_that_have_it(machine):
+    chance = random.Random(1)
+    pieces = ["ba", "Ra", "run", "ning", "é", "ß", "語", "™", "c++", "'s", "_", "7", '"', "*", " ", " ", " "]
+    notes = {f"x {''.join(chance.choices(pieces, k=12))} y" for _ in range(300)}
+    machine.record("".join(f"- {note}\n" for note in notes))
+    session, folded = Session(machine.places), [gist(note).casefold() for note in notes]
+    for note in folded:
+        start = chance.randrange(len(note) - 1)
+        part = fold(f"- {note[start : start + chance.randint(2, 14)]}")
+        having = [each for each in folded if each == part] or [each for each in folded if part in each]
+        assert sorted(each.folded for each in matching(session, f"- {part}", Files(), "1")) == sorted(having)
 
 
 def test_search_ranks_filters_and_covers_history(machine):

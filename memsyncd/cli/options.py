@@ -46,7 +46,8 @@ def writes(command: Command, *, asks: bool = False) -> Command:
 
 def open_session() -> Session:
     session = Session(Places.of_user(), ProgressLine())
-    session.when_done = click.get_current_context().call_on_close
+    context = click.get_current_context()
+    session.when_done = lambda work: context.call_on_close(lambda: work(session))
     return session
 
 

@@ -2,7 +2,7 @@
 
 import re
 from fnmatch import translate
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 Steps = tuple[str, ...]
 
@@ -69,6 +69,7 @@ def _skipping(patterns: frozenset[Steps]) -> frozenset[Steps]:
     return patterns | _skipping(shorter) if shorter else patterns
 
 
+@lru_cache(256)
 def _after(patterns: frozenset[Steps], folder: str) -> frozenset[Steps]:
     if not patterns:
         return patterns

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection
 
-from memsyncd.agents.table import allow_lists
 from memsyncd.config import Config
 from memsyncd.disk.links import LinkRules
 from memsyncd.disk.patterns import AllowList, allow_list
@@ -12,9 +11,7 @@ from memsyncd.places import Places
 
 
 def allowed_in(scope: Scope, mount: Mount, config: Config) -> AllowList:
-    return allow_list(
-        allow_lists(config.agents).get(mount.layout, ()) + (() if mount.prefix else scope.include)
-    )
+    return allow_list(config.allowed.get(mount.layout, ()) + (() if mount.prefix else scope.include))
 
 
 def link_rules(places: Places, config: Config) -> LinkRules:

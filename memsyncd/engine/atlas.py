@@ -72,7 +72,12 @@ class Atlas(NamedTuple):
 
     def keys_at(self, path: str) -> Iterator[tuple[Scope, Mount, str]]:
         """Every key that a path has or could have, the closest scope's first."""
-        mounts = [(scope, mount) for scope in self.scopes.values() for mount in scope.mounts]
+        mounts = [
+            (scope, mount)
+            for scope in self.scopes.values()
+            for mount in scope.mounts
+            if path.startswith(mount.folder)
+        ]
         for scope, mount in sorted(mounts, key=lambda pair: (pair[1].layout == SINGLE, -len(pair[1].folder))):
             if path != mount.folder and within(path, mount.folder):
                 yield scope, mount, f"{scope.id}/{mount.prefix}{path[len(mount.folder) :].lstrip('/')}"

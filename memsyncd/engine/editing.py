@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from memsyncd.agents.table import PROJECTS, SINGLE, allow_lists
+from memsyncd.agents.table import PROJECTS, SINGLE
 from memsyncd.engine import history, picking, versions
 from memsyncd.engine.atlas import literal
 from memsyncd.engine.history import Files, recorded_files
@@ -63,9 +63,7 @@ def target(session: Session, argument: str | None) -> str:
 
 def _main_file(session: Session, scope: Scope) -> str:
     layout, recorded = scope.layout, recorded_files(session, scope)
-    own = [
-        name for name in allow_lists(session.config.agents).get(layout, ()) if not re.search(r"[*!]", name)
-    ]
+    own = [name for name in session.config.allowed.get(layout, ()) if not re.search(r"[*!]", name)]
     names = _MAIN_FILES if layout in PROJECTS else [*own, "memory/MEMORY.md"]
     keys = list(recorded) if layout == SINGLE and recorded else [f"{scope.id}/{name}" for name in names]
     return next((key for key in keys if key in recorded), keys[0])

@@ -211,6 +211,7 @@ class Indexer:
             with suppress(Damaged):
                 self._inspect(file, seq, edit.key, self._read(edit.after) if edit.after else b"")
         self._touched.clear()
+        self._lineage.finish_batch()
         self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
 
     def _inspect(self, file: int, seq: int, key: str, content: bytes) -> None:

@@ -3,6 +3,7 @@
 import sqlite3
 from array import array
 from hashlib import blake2b
+from math import log
 from typing import NamedTuple
 
 from memsyncd.engine.words import searchable
@@ -45,6 +46,8 @@ class Lineage:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         self._next: int = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM wordings").fetchone()[0]
+        self._first = self._next
+        self._vocabulary: set[str] = set()
 
     def revise(
         self, seq: int, file: int, old: list[Note], was: "array[int]", new: list[Note], loose: bool
@@ -58,6 +61,7 @@ class Lineage:
             ids[note.number], self._next = self._next, self._next + 1
             written.append(wording)
             rows.append((*wording, file, note.text, note.key.casefold(), note.section, seq))
+            self._vocabulary.update(note.key.casefold().split())
             words.append((wording.id, searchable(note.key), searchable(note.section)))
         self._db.executemany(
             "INSERT INTO wordings (id, print, previous, file, text, folded, section, born, note)"
@@ -87,6 +91,14 @@ class Lineage:
                         (None, wording, text, searchable(note.section)),
                     ],
                 )
+
+    def finish_batch(self) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(self._vocabulary)))
+        self._vocabulary.clear()
+        # A query reads each piece of the word index, so they are made one whenever it has grown by a tenth.
+        if int(log(self._next, 1.1)) > int(log(self._first, 1.1)):
+            self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        self._first = self._next
 
     def add_themes(self, seq: int, file: int) -> None:
         written = self._db.execute("SELECT text, id FROM wordings WHERE born = ? AND file = ?", (seq, file))

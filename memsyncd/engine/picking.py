@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memsyncd.engine import history
 from memsyncd.engine.history import Files
 from memsyncd.engine.session import Session
-from memsyncd.engine.words import phrases
+from memsyncd.engine.words import MOST_WORDS, phrases
 from memsyncd.errors import BadRequest, Refused
 from memsyncd.notes.document import gist
 from memsyncd.store.layout import unescape
@@ -32,20 +32,32 @@ def fold(text: str) -> str:
     return folded
 
 
+def containing(session: Session, folded: str) -> str:
+    """The condition that a wording w holds that text, given as ?1. Where it can, it asks the word index."""
+    pieces = folded.split()
+    # The first and last pieces may be parts of words. Any between them is a whole one.
+    wanted = " ".join(phrases(" ".join(word for word in pieces[1:-1] if word.isascii() and word.isalnum())))
+    if not wanted:
+        query = "SELECT word FROM vocabulary WHERE instr(word, ?) LIMIT ?"
+        words = " ".join(row[0] for row in session.index.rows(query, (max(pieces, key=len), MOST_WORDS + 1)))
+        if not words:
+            return "?1 = ''"
+        if not words.isascii() or len(listed := phrases(words)) < len(words.split()):
+            return "instr(folded, ?1)"
+        wanted = " OR ".join(listed)
+    narrowed = f"SELECT rowid FROM words WHERE words MATCH CAST(x'{wanted.encode().hex()}' AS TEXT)"
+    return f"w.id IN ({narrowed}) AND instr(folded, ?1)"
+
+
 def matching(session: Session, text: str, files: Files, condition: str) -> list[Wording]:
     """Newest first. A note that says exactly that is preferred, as nothing else could single it out."""
     folded = fold(text)
-    # The first and last words may be parts of words. Any between them is whole, so the word index has it.
-    whole = " ".join(
-        phrases(" ".join(word for word in folded.split()[1:-1] if word.isascii() and word.isalnum()))
-    )
-    narrowed = "w.id IN (SELECT rowid FROM words WHERE words MATCH ?2)" if whole else "?2 = ''"
     rows = session.index.rows(
         "SELECT w.id, note, file, key, text, folded, born, died, previous FROM wordings w INDEXED BY sayings"
-        f" CROSS JOIN files f ON f.id = file WHERE {narrowed} AND instr(folded, ?1)"
+        f" CROSS JOIN files f ON f.id = file WHERE {containing(session, folded)}"
         f" AND {condition} AND {files.sql('+file')}"
         " ORDER BY folded = ?1 DESC, coalesce(died, born) DESC LIMIT 1000",
-        (folded, whole),
+        (folded,),
     )
     found = [Wording(*row)._replace(key=unescape(row[3])) for row in rows]
     return [wording for wording in found if wording.folded == folded] or found

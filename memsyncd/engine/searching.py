@@ -50,7 +50,7 @@ class _Query:
             else ""
         )
         self.joins, self.where = dated, " AND ".join(conditions)
-        self._for_agent = for_agent
+        self._session, self._for_agent = session, for_agent
         self._words = phrases(self.folded)
 
     @cached_property
@@ -89,17 +89,13 @@ class _Query:
         return [each for each, _ in found]
 
     def inside_words(self, limit: int) -> list[int]:
-        """This reads every note, so an agent, which asks often and in sentences, gets only beginnings."""
+        """This reads every word, so an agent, which asks often and in sentences, gets only beginnings."""
         if self._for_agent and self._words:
             stems = [f"{word}*" for word in self._words] if len(self._words) == 1 else []
             return [each for each, _ in self._ranked(stems, " ", limit)]
-        query = f"SELECT w.id FROM wordings w INDEXED BY sayings{self.joins} WHERE instr(folded, ?)"
-        return [
-            row[0]
-            for row in self._rows(
-                f"{query} AND {self.where} ORDER BY length(folded) LIMIT ?", (self.folded, limit)
-            )
-        ]
+        query = f"SELECT w.id FROM wordings w INDEXED BY sayings{self.joins} WHERE {self.where}"
+        query += f" AND {picking.containing(self._session, self.folded)} ORDER BY length(folded) LIMIT ?2"
+        return [row[0] for row in self._rows(query, (self.folded, limit))]
 
     def any_word(self, limit: int) -> list[int]:
         words = [word for word in self._words if not _FILLER.fullmatch(word)] * (len(self._words) > 1)

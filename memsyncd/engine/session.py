@@ -30,8 +30,8 @@ class Session:
     def __init__(self, places: Places, progress: Progress = lambda *_: None, patience: float = 120) -> None:
         self.places = places
         self.progress = progress
-        self.when_done: Callable[[Callable[[], None]], object] = lambda work: work()
-        """A command puts off the wait after a write until it has printed, which then costs no time."""
+        self.when_done: Callable[[Callable[[Session], None]], object] = lambda work: work(self)
+        """A face can put off the wait after a write until it has answered, which then costs no time."""
         self.agent = ""
         """On whose behalf this process writes."""
         self.config_error: BadConfig | None = None
@@ -42,6 +42,15 @@ class Session:
         self._journal: Journal | None = None
         self._atlas: Atlas | None = None
         self._seen: object = None
+
+    @classmethod
+    def of_server(cls, places: Places) -> "Session":
+        """Its threads end before the process does."""
+        from threading import Thread
+
+        session = cls(places)
+        session.when_done = lambda work: Thread(target=work, args=(cls(places),), daemon=False).start()
+        return session
 
     @cached_property
     def config(self) -> "Config":

@@ -6,7 +6,7 @@ import unicodedata
 _UNSPACED = r"[\u0e00-\u0eff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]"
 """Compiled when first needed, which takes milliseconds."""
 _LETTER = re.compile(r"[^\W_]")
-_MOST_WORDS = 64
+MOST_WORDS = 64
 
 
 def searchable(text: str) -> str:
@@ -20,5 +20,5 @@ def phrases(text: str) -> list[str]:
     """Each word as the word index is asked for it, so that no character of it is syntax."""
     words = [word for word in dict.fromkeys(text.split()) if _LETTER.search(word)]
     return [
-        '"{}"'.format(searchable(word).replace('"', '""').replace("\0", " ")) for word in words[:_MOST_WORDS]
+        '"{}"'.format(searchable(word).replace('"', '""').replace("\0", " ")) for word in words[:MOST_WORDS]
     ]

@@ -157,7 +157,7 @@ def write(
             raise Refused(f"that file cannot be split into notes: {error.message}", error.hint) from error
     if outcome.changes:
         session.index.close()
-        session.when_done(lambda: swapping.settle(session))
+        session.when_done(swapping.settle)
     return outcome
 
 

@@ -12,7 +12,7 @@ from memsyncd.errors import MemsyncError
 KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
-_VERSION = 8
+_VERSION = 9
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -52,6 +52,10 @@ CREATE INDEX wordings_by_removal ON wordings (died, file) WHERE removed;
 CREATE VIRTUAL TABLE words USING fts5 (
     text, section, content='', tokenize='porter unicode61 remove_diacritics 2'
 );
+-- Small pages let a query for several common words skip most of each one's list.
+INSERT INTO words (words, rank) VALUES ('pgsz', 500);
+-- Each word as it stands between spaces in `folded`, to look inside the words instead of inside every note.
+CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID;
 -- The wordings of daily notes, by a number that is shared by all that are about the same.
 CREATE TABLE themes (theme INTEGER, wording INTEGER, PRIMARY KEY (theme, wording)) WITHOUT ROWID;
 CREATE TABLE losses (

@@ -30,7 +30,7 @@ class Server:
         # One thread, since a session is for one. A draft in the request stays in memory, out of /tmp.
         most = 10 * MAX_FILE_SIZE
         self._server = create_server(
-            Guard(create(Session(places)), token, port),
+            Guard(create(Session.of_server(places)), token, port),
             sockets=[listener],
             threads=1,
             max_request_body_size=most,

@@ -56,6 +56,7 @@ def measure(machine, files, changes):
     )
     compare(machine, "blame FILE", ["blame", "MEMORY.md"], CLICK)
     compare(machine, "blame WORD", ["blame", word], CLICK)
+    compare(machine, "blame, the commonest word", ["blame", notes.words[0]], CLICK)
     compare(machine, "search, no match", ["search", "zzqx"], CLICK)
     compare(machine, "search, a rare word", ["search", word], CLICK)
     compare(machine, "search, the commonest word", ["search", notes.words[0]], CLICK)
