@@ -30,6 +30,13 @@ def test_search_by_meaning_keeps_to_its_audience_and_forgets_with_a_purge(machin
     assert found(machine, "vehicle maintenance")[0] == "- The car needs new tyres"
     with connected(machine, "group") as agent:
         assert agent.ok("search", query="food intolerance") == {"results": []}
+    with connected(machine, "private") as agent:
+        for note, query in (
+            ("The violin needs tuning", "musical instrument"),
+            ("It snows", "winter weather"),
+        ):
+            agent.ok("remember", text=note)
+            assert agent.ok("search", query=query)["results"][0]["snippet"] == f"- {note}"
     machine.ok("purge", "allergic to peanuts", "--yes")
     assert not os.path.exists(machine.places.file("vectors.db"))
     machine.ok("agent", "model", "--remove")

@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import sys
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -50,8 +49,7 @@ class Model:
         return bytes((mean / numpy.linalg.norm(mean)).astype(numpy.float32).tobytes())
 
 
-@cache
-def load(folder: str, _version: object) -> Model | None:
+def load(folder: str) -> Model | None:
     """None without the libraries or with a broken model, so that search goes on by words."""
     try:
         return Model(folder)

@@ -12,58 +12,82 @@ from memsyncd.store import layout, vectors
 
 _NEW_PER_SEARCH = 300
 """A search embeds this many notes that lack a vector, the newest first, so that it never takes long."""
+_READ_AT_ONCE = 5000
 _CLOSE = 0.2
 _WORD_BONUS = 0.1
 """Added to the cosine of the best match by words, and less to each one after it."""
 
 
-def _model(session: Session) -> Model | None:
-    return embedding.load(session.places.model, stamp_of(f"{session.places.model}/model.onnx"))
+class _Vectors:
+    """Those that this process has read or worked out with one model, a row for each print."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.rows, self.data = model, dict[int, int](), bytearray()
+
+    def _add(self, found: dict[int, bytes]) -> None:
+        for its_print, vector in found.items():
+            self.rows[its_print] = len(self.rows)
+            self.data += vector
+
+    def rows_of(self, session: Session, candidates: str, most_new: int | None) -> dict[int, int]:
+        """By wording."""
+        wordings = session.index.rows(f"SELECT w.id, print {candidates} ORDER BY w.id DESC")
+        unread = {its_print: each for each, its_print in wordings if its_print not in self.rows}
+        prints = list(unread)
+        for start in range(0, len(prints), _READ_AT_ONCE):
+            self._add(vectors.load(session.places, prints[start : start + _READ_AT_ONCE]))
+        missing = [its_print for its_print in prints if its_print not in self.rows][:most_new]
+        for start in range(0, len(missing), _NEW_PER_SEARCH):
+            new = {}
+            for number, its_print in enumerate(missing[start : start + _NEW_PER_SEARCH], start):
+                session.progress("Embedding", number, len(missing))
+                text = session.index.value("SELECT text FROM wordings WHERE id = ?", (unread[its_print],))
+                new[its_print] = self.model.embed(essence(text))
+            vectors.save(session.places, new)
+            self._add(new)
+        return {each: self.rows[its_print] for each, its_print in wordings if its_print in self.rows}
 
 
-def _vectors(session: Session, model: Model, candidates: str, most_new: int | None) -> dict[int, bytes]:
-    """By wording."""
-    rows = session.index.rows(f"SELECT w.id, print {candidates} ORDER BY w.id DESC")
-    known = vectors.load(session.places, [its_print for _, its_print in rows])
-    missing = list({its_print: each for each, its_print in rows if its_print not in known}.items())[:most_new]
-    for start in range(0, len(missing), _NEW_PER_SEARCH):
-        new = {}
-        for number, (its_print, wording) in enumerate(missing[start : start + _NEW_PER_SEARCH], start):
-            session.progress("Embedding", number, len(missing))
-            text = session.index.value("SELECT text FROM wordings WHERE id = ?", (wording,))
-            new[its_print] = model.embed(essence(text))
-        vectors.save(session.places, new)
-        known |= new
-    return {each: known[its_print] for each, its_print in rows if its_print in known}
+@lru_cache(1)
+def _load(folder: str, _version: object) -> _Vectors | None:
+    model = embedding.load(folder)
+    return _Vectors(model) if model else None
+
+
+def _vectors(session: Session) -> _Vectors | None:
+    return _load(session.places.model, stamp_of(f"{session.places.model}/model.onnx"))
 
 
 def embed_all(session: Session) -> int:
-    model = _model(session)
-    return len(_vectors(session, model, "FROM wordings w WHERE died IS NULL", None)) if model else 0
+    known = _vectors(session)
+    return len(known.rows_of(session, "FROM wordings w WHERE died IS NULL", None)) if known else 0
 
 
 @lru_cache(2)
-def _matrix(session: Session, model: Model, candidates: str, _version: object) -> tuple[list[int], Any]:
+def _chosen(
+    session: Session, known: _Vectors, candidates: str, _version: object
+) -> tuple[dict[int, int], Any]:
+    """Each candidate's row, and the same as two arrays."""
     import numpy
 
-    found = _vectors(session, model, candidates, _NEW_PER_SEARCH)
-    return list(found), numpy.frombuffer(b"".join(found.values()), numpy.float32).reshape(len(found) or 1, -1)
+    rows = known.rows_of(session, candidates, _NEW_PER_SEARCH)
+    return rows, numpy.array([list(rows), list(rows.values())])
 
 
 def blended(session: Session, text: str, candidates: str, by_words: list[int], limit: int) -> list[int]:
     """`candidates` is the FROM and WHERE that pick the wordings, as w."""
-    if not (model := _model(session)):
+    if not (known := _vectors(session)):
         return by_words
     import numpy
 
-    version = layout.read_ref(session.places.repository), stamp_of(session.places.file("vectors.db"))
-    ids, matrix = _matrix(session, model, candidates, version)
-    if not ids:
+    version = layout.read_ref(session.places.repository), len(known.rows)
+    rows, (ids, places) = _chosen(session, known, candidates, version)
+    if not rows:
         return by_words
-    cosines = matrix @ numpy.frombuffer(model.embed(text), numpy.float32)
-    closest = numpy.argpartition(-cosines, min(limit, len(ids)) - 1)[:limit]
-    scores = {ids[n]: float(cosines[n]) for n in closest if cosines[n] >= _CLOSE}
-    places = {each: n for n, each in enumerate(ids)} if by_words else {}
+    matrix = numpy.frombuffer(known.data, numpy.float32).reshape(len(known.rows), -1)
+    cosines = matrix @ numpy.frombuffer(known.model.embed(text), numpy.float32)
+    closest = ids[numpy.argpartition(-cosines[places], min(limit, len(rows)) - 1)[:limit]].tolist()
+    scores = {each: float(cosines[rows[each]]) for each in closest if cosines[rows[each]] >= _CLOSE}
     for rank, each in enumerate(dict.fromkeys(by_words), 1):
-        scores[each] = (float(cosines[places[each]]) if each in places else _CLOSE) + _WORD_BONUS / rank**0.5
+        scores[each] = (float(cosines[rows[each]]) if each in rows else _CLOSE) + _WORD_BONUS / rank**0.5
     return sorted(scores, key=scores.__getitem__, reverse=True)

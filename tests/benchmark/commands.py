@@ -83,10 +83,18 @@ def latency(machine, notes):
     git += " -c gc.auto=0"
     run(machine, ["sh", "-c", f"{git} init -q && {git} add -A && {git} commit -qm start"])
     git += " -c core.fsync=objects,reference"
-    ours, theirs = [], []
-    for _ in range(30):
-        time.sleep(0.1)
-        ours.append(append(machine, notes.new()))
-        time.sleep(0.1)
-        theirs.append(run(machine, ["sh", "-c", f"{git} add -A && {git} commit -qm change"]))
-    row("write to commit", statistics.median(ours), "`git add -A && git commit`", statistics.median(theirs))
+
+    def race(work):
+        ours, theirs = [], []
+        for _ in range(30):
+            time.sleep(0.1)
+            ours.append(append(machine, notes.new()))
+            time.sleep(0.1)
+            theirs.append(run(machine, ["sh", "-c", f"{git} add -A && {git} commit -qm change"]))
+        row(work, statistics.median(ours), "`git add -A && git commit`", statistics.median(theirs))
+
+    race("write to commit")
+    machine.git("init", "--bare", remote := machine.home / "remote.git", cwd=machine.home)
+    machine.ok("sync", "--remote", remote, "--yes")
+    race("write to commit, with sync on")
+    machine.ok("sync", "--stop")
