@@ -66,7 +66,7 @@ def remember(
 ) -> Remembered:
     """With `for_scope`, the file was not chosen by name, so a note that another main file has stays there."""
     result = Remembered()
-    known = [note for note in notes if for_scope and _is_in_another(session, key, note)]
+    known = _in_other_main_files(session, key, notes) if for_scope else set()
 
     def plan(draft: Draft) -> None:
         nonlocal result
@@ -74,15 +74,18 @@ def remember(
 
     outcome = write(session, plan, action, dry_run=dry_run)
     result.outcome = outcome
-    result.refreshed += [gist(note.text) for note in known]
+    result.refreshed += [gist(note.text) for note in notes if note in known]
     return result
 
 
-def _is_in_another(session: Session, key: str, note: NewNote) -> bool:
-    files = other_main_files(session, key)
-    query = f"SELECT file FROM wordings WHERE print = ? AND {stands(session)}"
-    holders = {row[0] for row in session.index.rows(query, (print_of(note.text),))} if files.ids else set()
-    return not holders.isdisjoint(files.ids or ()) and holders.isdisjoint(file_with(session, key).ids or ())
+def _in_other_main_files(session: Session, key: str, notes: Sequence[NewNote]) -> set[NewNote]:
+    query = f"SELECT print FROM json_each(?) CROSS JOIN wordings ON print = value WHERE {stands(session)}"
+    prints = [print_of(note.text) for note in notes]
+    here, there = (
+        {row[0] for row in session.index.rows(f"{query} AND {files.sql('+file')}", (str(prints),))}
+        for files in (file_with(session, key), other_main_files(session, key))
+    )
+    return {note for note, each in zip(notes, prints, strict=True) if each in there and each not in here}
 
 
 def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> Remembered:
@@ -92,22 +95,27 @@ def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> R
         draft[key] = form.add(form.closed(draft[key] or b""), *notes)
         return Remembered([gist(note.labelled) for note in notes])
     by_use = scope.is_context and key == f"{scope.id}/{layers.LONG_TERM}"
-    known = {essence(said) for said in _sayings(standing(session, draft, key))}
-    result, new = Remembered(), list[NewNote]()
+    known, result, new = _known(session, draft, key), Remembered(), dict[str, NewNote]()
     for note in notes:
-        said = essence(note.text)
-        if said in known:
+        said, before = essence(note.text), draft[key]
+        if said in known or said in new:
             result.refreshed.append(gist(note.text))
-            _refresh(session, draft, key, note, to_the_end=by_use)
         else:
-            known.add(said)
-            new.append(note)
+            new[said] = note
             result.added.append(gist(note.labelled))
+        if said in known:
+            _refresh(session, draft, key, known[said], note, to_the_end=by_use)
+            known = known if draft[key] == before else _known(session, draft, key)
     if new:
-        draft[key] = form.add(draft[key] or b"", *new)
+        draft[key] = form.add(draft[key] or b"", *new.values())
     if by_use:
-        result.archived = _archive(session, draft, scope, {essence(note.text) for note in new})
+        result.archived = _archive(session, draft, scope, set(new))
     return result
+
+
+def _known(session: Session, draft: Draft, key: str) -> dict[str, Note]:
+    """The first note that says each thing."""
+    return {essence(text): note for text, note in reversed(_sayings(standing(session, draft, key)).items())}
 
 
 def _sayings(notes: list[Note]) -> dict[str, Note]:
@@ -123,11 +131,10 @@ def _sayings(notes: list[Note]) -> dict[str, Note]:
     return found | {"\n".join(texts): by_number[number] for number, texts in nested.items()}
 
 
-def _refresh(session: Session, draft: Draft, key: str, again: NewNote, *, to_the_end: bool) -> None:
-    form, said = format_of(session.atlas.scopes, key), essence(again.text)
-    sayings = _sayings(standing(session, draft, key))
-    if not (note := next((note for text, note in sayings.items() if essence(text) == said), None)):
-        return
+def _refresh(
+    session: Session, draft: Draft, key: str, note: Note, again: NewNote, *, to_the_end: bool
+) -> None:
+    form = format_of(session.atlas.scopes, key)
     content = draft[key] = form.refresh(draft[key] or b"", note, again)
     notes = form.notes(content) if to_the_end else []
     if not notes or note.depth != NOTE_DEPTH or (moved := family(notes, notes[note.number]))[-1] is notes[-1]:
