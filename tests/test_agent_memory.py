@@ -84,6 +84,28 @@ def test_numbers_and_lists_are_remembered_as_given_and_once(machine, before, giv
         assert machine.read() == after
 
 
+def test_notes_that_differ_only_in_a_leading_number_are_two(pair):
+    for machine, note in zip(
+        (*pair, pair[0]), ("404. Not found", "500. Not found", "410. Not found"), strict=True
+    ):
+        machine.ok("remember", note)
+    sync(*pair)
+    assert sorted(re.findall(r"\d+", pair[0].read(general(pair[0])))) == ["404", "410", "500"]
+
+
+def test_promotion_takes_the_heading_that_it_listed_and_is_not_fooled_by_another(machine):
+    machine.record("- Never: Run tests\n")
+    for day in (OLDER, TODAY):
+        text = "# Monday log\n## Staging\n- Restart\n## Live (2027 rules)\n- Restart\n"
+        machine.record(text + "## Do\n- Run tests\n", machine.work / day)
+    assert [each["section"] for each in machine.json("agent", "promote", "--in", "work")] == [
+        "Live (2027 rules)",
+        "Do",
+    ]
+    machine.ok("agent", "promote", "--all", "--in", "work")
+    assert machine.read() == "- Never: Run tests\n- Live (2027 rules): Restart\n- Do: Run tests\n"
+
+
 def test_a_note_that_another_main_file_has_is_not_doubled_unless_the_file_is_named(machine):
     write(machine.work / "CLAUDE.md", "- Deploy on Tuesdays\n")
     machine.record("- a\n")

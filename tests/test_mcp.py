@@ -1,10 +1,12 @@
 import os
+import subprocess
 from datetime import date
 from pathlib import Path
 
 import pytest
 from agent_client import connected
-from machine import write
+from benchmark.serving import Wire
+from machine import MEMSYNC, write
 
 TODAY = f"memory/{date.today()}.md"
 
@@ -142,3 +144,13 @@ def test_an_agent_that_undoes_the_users_work_raises_alerts(machine):
         agent.ok("remember", text="Use yarn")
         agent.ok("revert", change=many)
     assert {alert["kind"] for alert in machine.alerts()} == {"wipe", "returned"}
+
+
+def test_a_server_that_is_stopped_straight_after_a_write_leaves_nothing_behind(machine):
+    machine.record("- a\n")
+    command = [*MEMSYNC, "agent", "mcp", "--audience", "private", "--in", "work"]
+    with subprocess.Popen(command, env=machine.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        Wire(server).time("remember", text="b")
+        server.terminate()
+        assert server.wait(30) == 0
+    assert (list(machine.work.iterdir()), machine.read()) == ([machine.memory], "- a\n- b\n")

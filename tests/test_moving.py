@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from machine import write
+from machine import everything_in, write
 from test_discovery import auto_memory
 
 from memsyncd.disk.replace import Swap
@@ -118,3 +118,66 @@ def test_the_notes_of_a_file_that_has_passed_to_another_name_stand_once(machine,
     path.unlink()
     assert machine.json("search", "b") == []
     assert len(machine.alerts()) <= 1
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: write(path, "- junk\n")])
+def test_a_wipe_is_not_hidden_by_a_workspace_that_is_found_around_the_file(machine, damage):
+    machine.record("- a\n- b\n- c\n", path := machine.work / "api/CLAUDE.md")
+    damage(path)
+    if path.exists():
+        machine.ok("scan")
+    machine.ok("track", path.parent)
+    machine.fix(machine.alerts("wipe")[0])
+    assert (machine.read(path).startswith("- a\n- b\n- c\n"), machine.alerts()) == (True, [])
+
+
+def test_a_note_forgotten_in_an_inner_workspace_stays_so_once_that_is_untracked(machine):
+    path = to_an_inner_workspace(machine)
+    machine.ok("forget", "yarn", "--yes")
+    machine.ok("untrack", path.parent)
+    assert machine.json("search", "yarn") == []
+
+
+def test_any_one_of_several_untracked_folders_can_be_tracked_again(machine):
+    paths = [write(machine.work / f"{name}/CLAUDE.md", "- a\n") for name in ("one", "two")]
+    for path in paths:
+        machine.ok("untrack", path.parent)
+    machine.ok("track", paths[1].parent)
+    write(paths[1], "- a\n- zebra\n")
+    assert machine.json("search", "zebra")
+
+
+def test_topic_files_are_carried_whole_even_if_empty_or_there_already(machine):
+    old = auto_memory(machine, machine.work).parent
+    write(old / "empty.md", "")
+    machine.record("---\nname: old\n---\n\nUse yarn.\n", old / "tool.md")
+    moved = machine.work.rename(machine.home / "moved")
+    new = write(auto_memory(machine, moved).with_name("tool.md"), "---\nname: new\n---\n\nAvoid pnpm here.\n")
+    machine.ok("track", moved, "--name", "work")
+    assert machine.read(new) == "---\nname: new\n---\n\nAvoid pnpm here.\n\nUse yarn.\n"
+    assert (machine.read(new.with_name("empty.md")), list(old.iterdir())) == ("", [])
+
+
+@pytest.mark.parametrize("choice", [["untrack"], ["track", "--local"]])
+@pytest.mark.parametrize("which", ["workspace", "file", "auto memory"])
+def test_what_was_kept_from_sync_stays_so_after_a_move(machine, remote, choice, which):
+    path = auto_memory(machine, machine.work) if which == "auto memory" else machine.memory
+    machine.record("- private\n", path)
+    machine.record("- other\n", machine.work / "CLAUDE.md")
+    if which == "workspace":
+        machine.ok("track", machine.work, "--local")
+    else:
+        machine.ok(*choice, path)
+    machine.ok("sync", "--remote", remote, "--yes")
+    machine.ok("track", machine.work.rename(machine.home / "moved"), "--name", "work")
+    machine.ok("sync")
+    assert b"private" not in everything_in(remote)
+    assert (b"other" in everything_in(remote)) == (which != "workspace")
+
+
+def test_a_local_workspace_that_is_found_under_a_new_name_does_not_sync(machine, remote):
+    machine.record("- private\n")
+    machine.ok("track", machine.work, "--local")
+    machine.ok("track", machine.work.rename(machine.home / "moved"), "--name", "another")
+    assert "seems to be work" in machine.ok("sync", "--remote", remote, "--yes")
+    assert b"private" not in everything_in(remote)

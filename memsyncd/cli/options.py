@@ -1,5 +1,6 @@
 """The options and arguments that several commands share."""
 
+import sys
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeVar
@@ -49,6 +50,14 @@ def open_session() -> Session:
     context = click.get_current_context()
     session.when_done = lambda work: context.call_on_close(lambda: work(session))
     return session
+
+
+def end_in_order() -> None:
+    """For a server, which is to finish its writes when it is told to stop."""
+    import signal
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(0))
 
 
 def _now() -> datetime:

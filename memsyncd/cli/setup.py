@@ -82,7 +82,8 @@ def track(
     terminal.say(*_found_lines(session, found, dry_run))
     if carried:
         terminal.say(
-            f"{'Would carry' if dry_run else 'Carried'} {count(len(carried), 'file')} to the new place."
+            f"{'Would carry' if dry_run else 'Carried'} {count(len(carried), 'file')} to the new place, "
+            "with no copy left at the old."
         )
     elif not found:
         terminal.say(

@@ -1,7 +1,5 @@
 """ui."""
 
-import signal
-import sys
 import threading
 import webbrowser
 from contextlib import nullcontext
@@ -29,8 +27,7 @@ def ui(port: int, no_browser: bool) -> None:
     history.latest_seq(session)  # Any indexing happens here, where its progress shows.
     session.reopen()
     server = Server(session.places, port)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(0))
+    options.end_in_order()
     terminal.say(server.address)
     terminal.remark(
         "Whoever has that address on this machine can read and change your memory. Ctrl-C ends it."

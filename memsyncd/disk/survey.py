@@ -53,17 +53,15 @@ class Survey:
     def is_untracked(self, path: str) -> bool:
         return is_untracked(path, self.untracked, self._tracked)
 
-    def at(self, real: str) -> MemoryFile | None:
-        """The memory file that would be at that path, in the scope that fits it most closely."""
-        folder, name = os.path.split(real)
-        spots = (spot for spot in self.spots.get(folder, ()) if spot.path == folder)
-        return next((_at(spot, name, real) for spot in spots if spot.allowed.takes(name)), None)
-
     def admit(self, real: str) -> MemoryFile | None:
         """The file at that path, even if it appeared since the survey."""
-        file = None if real in self.files or self.is_untracked(real) else self.at(real)
-        if file and os.path.isfile(real) and not os.path.islink(real):
-            self.files[real] = file
+        if real not in self.files and not self.is_untracked(real):
+            folder, name = os.path.split(real)
+            for spot in self.spots.get(folder, ()):
+                if spot.allowed.takes(name) and spot.path == folder and os.path.isfile(real):
+                    return (
+                        None if os.path.islink(real) else self.files.setdefault(real, _at(spot, name, real))
+                    )
         return self.files.get(real)
 
 

@@ -7,7 +7,7 @@ from math import log
 from typing import NamedTuple
 
 from memsyncd.engine.words import searchable
-from memsyncd.notes.document import essence, theme
+from memsyncd.notes.document import bare_essence, theme
 from memsyncd.notes.note import Note, compare
 
 MOVE_SECONDS = 600
@@ -30,8 +30,8 @@ class Revision(NamedTuple):
     """Each one's id and print."""
 
 
-def print_of(text: str) -> int:
-    return _number(essence(text))
+def print_of(said: str) -> int:
+    return _number(bare_essence(said))
 
 
 def theme_number(text: str) -> int:

@@ -51,7 +51,8 @@ class Recorder:
         self._patience = patience
         self._surveyor = Surveyor(session.places)
         self._unreadable: dict[str, Unreadable] = {}
-        self._superseded: set[str] = set()
+        last = Atlas.load(session.places)
+        self._superseded = last.superseded if last else frozenset()
         self._last_vanished: dict[str, float] = {}
         self._journal: Journal | None = None
         self._scopes_surveyed: object = None
@@ -77,21 +78,21 @@ class Recorder:
         for real, file in self.found.files.items():
             if self.stamps.get(real) != (stamp_of(real), recorded.get(file.key)):
                 self._mark(file, origin)
-        self._superseded.clear()
         scopes = journal.scopes | self.found.scopes
-        for key in recorded.keys() - {file.key for file in self.found.files.values()}:
-            if self._has_passed_on(scopes, key):
-                self._superseded.add(key)
-            elif gone := self._missing(key):
+        unseen = recorded.keys() - {f.key for f in self.found.files.values()}
+        # It stays so once that file has gone too, because the other key then has the rest of its story.
+        self._superseded = frozenset(
+            k for k in unseen if k in self._superseded or self._has_passed_on(scopes, k)
+        )
+        for key in unseen - self._superseded:
+            if gone := self._missing(key):
                 self._mark(gone, origin)
 
     def _has_passed_on(self, scopes: Mapping[str, Scope], key: str) -> bool:
         """To a scope that is a closer fit or, if it has become a link, to the file that it leads to."""
-        if not (found := locate(scopes, key)):
-            return False
-        path = os.path.join(found[1].folder, found[2])
-        closest = self.found.at(path)
-        return (closest and closest.key != key) or self.found.links.get(path, path) in self.found.files
+        found = locate(scopes, key)
+        path = os.path.join(found[1].folder, found[2]) if found else ""
+        return self.found.links.get(path, path) in self.found.files
 
     def _missing(self, key: str) -> MemoryFile | None:
         """A recorded file that would still be memory if it were there."""
@@ -109,6 +110,7 @@ class Recorder:
         file = self.pending[real_path].file if real_path in self.pending else self.found.admit(real_path)
         if file:
             self._mark(file, Origin.EXTERNAL)
+            self._superseded -= {file.key}
         return bool(file)
 
     def _mark(self, file: MemoryFile, origin: Origin) -> None:
@@ -245,7 +247,7 @@ class Recorder:
                 and not is_present(s.mounts[0])
                 and (not s.is_own or any(scope_of(key) == s.id for key in recorded))
             ),
-            superseded=frozenset(self._superseded),
+            superseded=self._superseded,
             links=found.links,
             owners={real: found.files[real].key for real in found.links.values() if real in found.files},
             files=len(keys),

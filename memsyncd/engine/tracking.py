@@ -1,8 +1,8 @@
 """The commands that change what is recorded. They edit config.toml and keep the user's comments."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -11,23 +11,18 @@ from memsyncd import config
 from memsyncd.agents.table import SINGLE
 from memsyncd.disk import durable
 from memsyncd.disk.candidates import variables
-from memsyncd.disk.read import inode_of, is_present, stamp_of
+from memsyncd.disk.read import is_present, stamp_of
 from memsyncd.disk.survey import Survey, Surveyor
+from memsyncd.engine import carrying
 from memsyncd.engine.atlas import Atlas, literal, not_recorded
 from memsyncd.engine.history import recorded_files
 from memsyncd.engine.session import Session
 from memsyncd.engine.sync import state
-from memsyncd.engine.traits import format_of
-from memsyncd.engine.write import Draft, write
 from memsyncd.errors import Refused
 from memsyncd.model import Scope, scope_of, within
-from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.note import compare
-from memsyncd.notes.policy import Policy
 from memsyncd.store.index import KEY_UNDER
 from memsyncd.store.layout import unescape
 from memsyncd.store.lock import locked
-from memsyncd.store.project_git import project_of
 
 _HEADER = "# memsync's settings. Edits take effect at once. See docs/configuration.md.\n"
 
@@ -117,83 +112,67 @@ def track(
     if not is_remade:
         _check_trackable(session, path, argument, include)
 
-    def retarget() -> None:
-        durable.make_folders(path, 0o777)
-        _add(session, path, name, include, local, dry_run)
-
     if gone and (is_remade or os.path.isdir(path)):
-        return path, _carry(session, gone, path, retarget, dry_run)
+
+        def retarget() -> Scope:
+            durable.make_folders(path, 0o777)
+            with editing(session, dry_run) as document:
+                _bring_choices(document, session, gone, path)
+                _add(document, session, path, name, include, local)
+            return survey(session).scopes[gone.id]
+
+        return path, carrying.carry(session, gone, path, retarget, dry_run)
     if namesake and os.path.isdir(path) and namesake.root != path and is_present(namesake.mounts[0]):
         raise _taken(namesake.name, places.shorten(namesake.root))
-    _add(session, path, name, include, local, dry_run)
+    with editing(session, dry_run) as document:
+        _add(document, session, path, name, include, local)
     return path, []
 
 
-def _carry(
-    session: Session, scope: Scope, folder: str, retarget: Callable[[], None], dry_run: bool
-) -> list[str]:
-    """Points the scope at its new folder and writes its memory there, under one lock.
-
-    Between the two, the daemon would take the files that are not there yet for deletions.
-    """
-    files = recorded_files(session, scope)
-    old_paths = {key: session.atlas.path_of(key) for key in files}
-    was_renamed = inode_of(folder) == scope.mounts[0].inode
-
-    def plan(draft: Draft) -> None:
-        retarget()
-        moved = survey(session).scopes[scope.id]
-        session.atlas = session.atlas._replace(
-            scopes={**session.atlas.scopes, scope.id: moved}, absent=session.atlas.absent - {scope.id}
+def _bring_choices(document: Any, session: Session, scope: Scope, folder: str) -> None:
+    """What was untracked or local at the old place is so at the new."""
+    settings, place_of = session.config, carrying.new_places(session, scope, folder)
+    for new in filter(None, map(place_of, map(_place, settings.untracked))):
+        if new not in settings.untracked:
+            document["untracked"].append(session.places.shorten(new))
+    for old in (_place(entry.path) for entry in settings.tracked if entry.local):
+        if place := folder if within(scope.root, old) else place_of(old):
+            _entry(document, session, place)["local"] = True
+    for entry in _entries(document, session, scope.root) if folder != scope.root else ():
+        document["track"].remove(entry)
+        _entry(document, session, folder).update(
+            {key: entry[key] for key in entry.keys() - {"path", "local"}}
         )
-        for key, blob in files.items():
-            path = session.atlas.path_of(key)
-            project = project_of(path)
-            if not os.path.isabs(path) or (project and project.tracks(path)):
-                continue
-            with suppress(Malformed, Refused):
-                form = format_of(session.atlas.scopes, key)
-                then, now = session.content(blob) or b"", draft[key]
-                is_kept_elsewhere = not within(old_paths[key], scope.root)
-                # A file that moved with its folder may have changed since. An inode alone can be chance.
-                if not (now and was_renamed) or is_kept_elsewhere or not _share_a_note(form, then, now):
-                    draft[key] = form.merge(b"", now or b"", then, Policy()).content
-                if is_kept_elsewhere:
-                    # Left under the old folder's name, it would be memory of its own, with each note doubled.
-                    draft.drop_spare(scope.id, old_paths[key], then)
-
-    return [file.real for file in write(session, plan, "track", dry_run=dry_run).files]
 
 
-def _share_a_note(form: Format, then: bytes, now: bytes) -> bool:
-    notes = form.notes(now)
-    return len(compare(form.notes(then), notes).added) < sum(not note.is_frame for note in notes)
+def _entry(document: Any, session: Session, path: str) -> Any:
+    if not _entries(document, session, path):
+        document.setdefault("track", tomlkit.aot()).append({"path": session.places.shorten(path)})
+    return _entries(document, session, path)[0]
 
 
 def _add(
-    session: Session, path: str, name: str | None, include: Sequence[str], local: bool, dry_run: bool
+    document: Any, session: Session, path: str, name: str | None, include: Sequence[str], local: bool
 ) -> None:
     places = session.places
-    with editing(session, dry_run) as document:
-        for other in [entry for entry in document.get("track", ()) if name and entry.get("name") == name]:
-            if not os.path.lexists(places.expand(other["path"])):
-                document["track"].remove(other)
-            elif other not in _entries(document, session, path):
-                raise _taken(other["name"], other["path"])
-        for listed in list(document.get("untracked", ())):
-            if _place(places.expand(listed)) == path:
-                document["untracked"].remove(listed)
-            if not (name or include or local) and _is_part_of_a_scope(session, path):
-                return
-        if not _entries(document, session, path):
-            document.setdefault("track", tomlkit.aot()).append({"path": places.shorten(path)})
-        entry = _entries(document, session, path)[0]
-        chosen = {
-            "name": name and _name(name),
-            "include": list(dict.fromkeys([*entry.get("include", ()), *include])),
-            "local": local,
-        }
-        entry.update({key: value for key, value in chosen.items() if value})
+    for other in [entry for entry in document.get("track", ()) if name and entry.get("name") == name]:
+        if not os.path.lexists(places.expand(other["path"])):
+            document["track"].remove(other)
+            local = local or other.get("local", False)
+        elif other not in _entries(document, session, path):
+            raise _taken(other["name"], other["path"])
+    excluding = [listed for listed in document.get("untracked", ()) if _place(places.expand(listed)) == path]
+    for listed in excluding:
+        document["untracked"].remove(listed)
+    if excluding and not (name or include or local) and _is_part_of_a_scope(session, path):
+        return
+    entry = _entry(document, session, path)
+    chosen = {
+        "name": name and _name(name),
+        "include": list(dict.fromkeys([*entry.get("include", ()), *include])),
+        "local": local,
+    }
+    entry.update({key: value for key, value in chosen.items() if value})
 
 
 def _is_part_of_a_scope(session: Session, path: str) -> bool:

@@ -87,10 +87,12 @@ def essence(text: str) -> str:
     """Equal for two notes that say the same, whatever their letter case, category or date of writing."""
     said = gist(text).casefold()
     said = said[date.end() :] if (date := DATED.match(said)) else said
-    said = said[label.end() :] if (label := CATEGORY.match(said)) else said
-    while marker := _MARKER.match(said):  # As in "- 1. First".
-        said = said[marker.end() :]
-    return said
+    return said[label.end() :] if (label := CATEGORY.match(said)) else said
+
+
+def bare_essence(said: str) -> str:
+    """For a text that has no bullet, in which a leading number is part of what it says."""
+    return essence(f"- {said}")
 
 
 def untimed(text: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from memsyncd.notes import likeness
-from memsyncd.notes.document import BOM, essence, newline_of
+from memsyncd.notes.document import BOM, bare_essence, newline_of
 from memsyncd.notes.format import Format
 from memsyncd.notes.note import Note, compare
 from memsyncd.notes.policy import Policy
@@ -16,16 +16,16 @@ def join(
     """All of `kept`, plus the notes that only `other` has. Those known to be gone are listed instead."""
     mine, theirs = (form.notes(content) if content else [] for content in (kept, other))
     source = compare(mine, theirs).source
-    here, there = (Counter(essence(note.key) for note in notes) for notes in (mine, theirs))
+    here, there = (Counter(bare_essence(note.key) for note in notes) for notes in (mine, theirs))
 
-    places = {essence(note.key): note.number for note in mine}
+    places = {bare_essence(note.key): note.number for note in mine}
     has_front_matter = any(note.depth == 0 for note in mine[:1])
 
     def is_shared(note: Note) -> bool:
-        said, match = essence(note.key), source[note.number]
+        said, match = bare_essence(note.key), source[note.number]
         if note.depth == 0 or (match >= 0 and note.identity is not None):
             return has_front_matter or match >= 0
-        if not (match >= 0 and essence(mine[match].key) == said):
+        if not (match >= 0 and bare_essence(mine[match].key) == said):
             match = places[said] if here[said] == there[said] == 1 else -1
         if match < 0 or mine[match].section == note.section:
             return match >= 0
@@ -34,7 +34,7 @@ def join(
         return not note.is_frame and not in_log and here[said] == there[said] == 1
 
     own = [note for note in theirs if not is_shared(note)]
-    gone = {note.number for note in own if not here[essence(note.key)] and is_gone(note)}
+    gone = {note.number for note in own if not here[bare_essence(note.key)] and is_gone(note)}
     new = [note for note in own if note.number not in gone]
     # What both have, and what is gone, serves as the common past.
     merged = form.merge(form.remove(other, new), kept, other, Policy()).content if new else kept

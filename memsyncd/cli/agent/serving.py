@@ -70,6 +70,7 @@ def mcp(audience: str, place: str | None, agent: str | None) -> None:
     from memsyncd.engine.memory import layers
     from memsyncd.mcp.server import serve
 
+    options.end_in_order()
     session = Session.of_server(Places.of_user())
     serve(session, layers.scope_for(session, place), Audience(audience), agent)
 

@@ -39,7 +39,8 @@ def losses(session: Session) -> Iterator[Alert]:
         CROSS JOIN losses l USING (seq, file) JOIN files f ON f.id = file JOIN changes c USING (seq)
         GROUP BY seq, file ORDER BY event, seq
     """
-    for _, group in groupby(map(Loss._make, by_file(session, query)), lambda loss: loss.event):
+    found = map(Loss._make, by_file(session, query, of_the_past=True))
+    for _, group in groupby(found, lambda loss: loss.event):
         # A file most of whose notes stand elsewhere was reorganised, not wiped.
         files = [loss for loss in group if loss.kind != "wipe" or loss.missing * 3 > loss.removed]
         is_much = len(files) > 2 or not all(_is_one_memory(session, loss) for loss in files)

@@ -42,9 +42,10 @@ def note_option(text: str) -> str:
     return f"--note {shlex.quote(max(stretches, key=len)[:200].strip())}"
 
 
-def by_file(session: Session, query: str) -> Iterator[Any]:
+def by_file(session: Session, query: str, *, of_the_past: bool = False) -> Iterator[Any]:
     """For a query whose first column is a key. Leaves out what is no longer recorded under that key."""
     atlas = session.atlas
+    stale = () if of_the_past else atlas.superseded
     for name, *rest in session.index.rows(query):
-        if scope_of(key := unescape(name)) not in atlas.retired and key not in atlas.superseded:
+        if scope_of(key := unescape(name)) not in atlas.retired and key not in stale:
             yield key, *rest

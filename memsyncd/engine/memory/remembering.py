@@ -14,7 +14,7 @@ from memsyncd.errors import BadRequest
 from memsyncd.model import Scope, scope_of
 from memsyncd.notes import typed
 from memsyncd.notes.distilling import distil
-from memsyncd.notes.document import NOTE_DEPTH, Kind, essence, gist
+from memsyncd.notes.document import NOTE_DEPTH, Kind, bare_essence, essence, gist
 from memsyncd.notes.format import NewNote
 from memsyncd.notes.note import Note
 
@@ -97,7 +97,7 @@ def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> R
     by_use = scope.is_context and key == f"{scope.id}/{layers.LONG_TERM}"
     known, result, new = _known(session, draft, key), Remembered(), dict[str, NewNote]()
     for note in notes:
-        said, before = essence(note.text), draft[key]
+        said, before = bare_essence(note.text), draft[key]
         if said in known or said in new:
             result.refreshed.append(gist(note.text))
         else:
@@ -114,8 +114,9 @@ def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> R
 
 
 def _known(session: Session, draft: Draft, key: str) -> dict[str, Note]:
-    """The first note that says each thing."""
-    return {essence(text): note for text, note in reversed(_sayings(standing(session, draft, key)).items())}
+    """The first note that says each thing. An item of a numbered list is also known with its number."""
+    sayings = reversed(_sayings(standing(session, draft, key)).items())
+    return {read(text): note for text, note in sayings for read in (bare_essence, essence)}
 
 
 def _sayings(notes: list[Note]) -> dict[str, Note]:

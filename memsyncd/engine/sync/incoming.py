@@ -18,7 +18,7 @@ from memsyncd.engine.traits import format_of
 from memsyncd.engine.write import Draft, StillOpen
 from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.model import Change, Origin, scope_of
-from memsyncd.notes.document import essence
+from memsyncd.notes.document import bare_essence
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.joining import join, merge_versions, merge_with_rescued, plain, restyled
 from memsyncd.notes.note import Note
@@ -264,7 +264,7 @@ def _once_published(form: Format, mirror: Mirror, versions: list[Version]) -> Ca
         said = set()
         for blob in {version.after for version in versions if version.after}:
             with suppress(Malformed, Refused):
-                said |= {essence(note.key) for note in form.notes(mirror.content(blob) or b"")}
+                said |= {bare_essence(note.key) for note in form.notes(mirror.content(blob) or b"")}
         return said
 
-    return lambda note: essence(note.key) in everything()
+    return lambda note: bare_essence(note.key) in everything()

@@ -46,6 +46,9 @@ def attach(
 ) -> tuple[dict[str, str], list[Left]]:
     """The published id of each scope that syncs, and why the others that have files do not."""
     atlas, wanted, apart = session.atlas, dict[str, str](), list[Left]()
+    local_and_gone = {
+        s.mounts[0].inode: s.name for s in atlas.scopes.values() if s.local and s.id in atlas.absent
+    }
     for scope in atlas.scopes.values():
         # The folders of memsync's own memory are made by their first file, which may come from the remote.
         is_to_be_made = scope.is_own and scope.id not in atlas.absent
@@ -54,6 +57,8 @@ def attach(
         link, identity = links.get(scope.id), _identity(scope)
         if scope.local:
             apart.append(Left(scope.root, "it is tracked with --local"))
+        elif not link and (was := local_and_gone.get(scope.mounts[0].inode or -1)):
+            apart.append(Left(scope.root, f"it seems to be {was}, renamed, which is tracked with --local"))
         elif link and identity == f"name {link.name}" and link.root != scope.root:
             wanted[scope.id] = link.shared  # Its name was given only to say where it has moved.
         elif identity:
