@@ -41,7 +41,7 @@ def measure(machine, notes):
             "global memory": page.root,
             "a workspace": scope,
             "a file": file,
-            "its editor": f"{file}/edit",
+            "its editor": page.request(f"{file}/edit").headers["Location"],
             "its history and chart": history,
             "it as it was": f"{file}?at=150",
             "a note's story": re.search(r'href="([^"]*/story/\d+)', page.request(file).text)[1],
