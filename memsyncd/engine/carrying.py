@@ -1,4 +1,4 @@
-"""Takes a scope's memory, and the user's choices about it, to its new folder."""
+"""Takes a scope's memory to its new folder."""
 
 import os
 from collections.abc import Callable

@@ -101,8 +101,11 @@ def files_under(session: Session, keys: Sequence[str]) -> Files:
 
 def stands(session: Session) -> str:
     """The condition that picks the wordings that stand now."""
-    stale = [file for key in session.atlas.superseded for file in file_with(session, key).ids or ()]
-    return "died IS NULL" + f" AND NOT {Files(tuple(stale)).sql('+file')}" * bool(stale)
+    if not (keys := [escape(key) for key in session.atlas.superseded]):
+        return "died IS NULL"
+    query = "SELECT id FROM files WHERE key IN (SELECT value FROM json_each(?))"
+    rows = session.index.rows(query, (json.dumps(keys),))
+    return f"died IS NULL AND NOT {Files(tuple(row[0] for row in rows)).sql('+file')}"
 
 
 def logged(row: Sequence[Any]) -> Logged:

@@ -60,8 +60,9 @@ class Lineage:
             wording = Written(self._next, print_of(note.key), was[before.number] if before else None)
             ids[note.number], self._next = self._next, self._next + 1
             written.append(wording)
-            rows.append((*wording, file, note.text, note.key.casefold(), note.section, seq))
-            self._vocabulary.update(note.key.casefold().split())
+            folded = note.key.casefold()
+            rows.append((*wording, file, note.text, folded, note.section, seq))
+            self._vocabulary.update(folded.split())
             words.append((wording.id, searchable(note.key), searchable(note.section)))
         self._db.executemany(
             "INSERT INTO wordings (id, print, previous, file, text, folded, section, born, note)"

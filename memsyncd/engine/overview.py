@@ -52,10 +52,10 @@ def state_then(file: Held) -> str:
 
 def standing(session: Session, file: Held) -> Standing:
     atlas, state = session.atlas, state_then(file)
-    path, place = atlas.path_of(file.key), locate(atlas.scopes, file.key)
-    trouble = next((why for where, why in troubles(session).items() if within(path, where)), "")
     if file.key in atlas.superseded:
         return Standing("recorded elsewhere", "", None)
+    path, place = atlas.path_of(file.key), locate(atlas.scopes, file.key)
+    trouble = next((why for where, why in troubles(session).items() if within(path, where)), "")
     if place and place[0].id in atlas.retired:
         state = "untracked" if file.blob else state
     elif place and (file.blob or place[0].id in atlas.absent) and not is_present(place[1]):

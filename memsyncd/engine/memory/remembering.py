@@ -79,11 +79,13 @@ def remember(
 
 
 def _in_other_main_files(session: Session, key: str, notes: Sequence[NewNote]) -> set[NewNote]:
+    if not (others := other_main_files(session, key)).ids:
+        return set()
     query = f"SELECT print FROM json_each(?) CROSS JOIN wordings ON print = value WHERE {stands(session)}"
     prints = [print_of(note.text) for note in notes]
     here, there = (
         {row[0] for row in session.index.rows(f"{query} AND {files.sql('+file')}", (str(prints),))}
-        for files in (file_with(session, key), other_main_files(session, key))
+        for files in (file_with(session, key), others)
     )
     return {note for note, each in zip(notes, prints, strict=True) if each in there and each not in here}
 
@@ -97,13 +99,14 @@ def put(session: Session, draft: Draft, key: str, notes: Sequence[NewNote]) -> R
     by_use = scope.is_context and key == f"{scope.id}/{layers.LONG_TERM}"
     known, result, new = _known(session, draft, key), Remembered(), dict[str, NewNote]()
     for note in notes:
-        said, before = bare_essence(note.text), draft[key]
-        if said in known or said in new:
-            result.refreshed.append(gist(note.text))
-        else:
+        said = bare_essence(note.text)
+        if said not in known and said not in new:
             new[said] = note
             result.added.append(gist(note.labelled))
+            continue
+        result.refreshed.append(gist(note.text))
         if said in known:
+            before = draft[key]
             _refresh(session, draft, key, known[said], note, to_the_end=by_use)
             known = known if draft[key] == before else _known(session, draft, key)
     if new:
