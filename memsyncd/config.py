@@ -6,7 +6,8 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from memsyncd.agents.table import AGENTS, Agent, allow_lists
+from memsyncd.agents.schema import Agent
+from memsyncd.agents.table import AGENTS, allow_lists
 from memsyncd.errors import BadConfig
 from memsyncd.places import Places
 

@@ -1,6 +1,7 @@
 """Errors say what happened and what to do about it; only a face turns them into text."""
 
 import errno
+import os
 
 
 class MemsyncError(Exception):
@@ -17,6 +18,10 @@ class Refused(MemsyncError):
 
 class BadRequest(Refused):
     """The fault lies in the request alone, so the message tells nothing of the user's memory or folders."""
+
+
+class Corrupt(MemsyncError):
+    """One of memsync's own files of state cannot be read."""
 
 
 class BadConfig(MemsyncError):
@@ -44,3 +49,11 @@ def explain(error: MemsyncError | OSError) -> MemsyncError:
     where = f": {error.filename}" if error.filename else ""
     hint = _REMEDIES.get(error.errno or 0, "for a full check, run: memsync doctor")
     return MemsyncError(f"{error.strerror or error}{where}", hint)
+
+
+def write_failure(said: str, repository: str) -> OSError:
+    """Git and libgit2 give no error number, only the system's words for it."""
+    code = next((code for code in errno.errorcode if f": {os.strerror(code)}" in said), errno.EIO)
+    return OSError(
+        code, f"cannot write to the history ({said.strip().rpartition(': ')[2][:200]})", repository
+    )

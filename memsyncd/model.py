@@ -1,12 +1,12 @@
-"""The things that every layer speaks of.
+"""The things that every layer speaks of. Paths are strings, because a scan handles thousands of them."""
 
-Paths are strings, because a scan handles thousands of them. A *key* is a file's place in history:
-its scope's id, a slash, and its path within the scope.
-"""
-
+import os
+from collections.abc import Callable
 from datetime import datetime
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import NamedTuple
+
+from memsyncd.key import Key
 
 MAX_FILE_SIZE = 32 << 20
 SHORT_ID = 6
@@ -15,13 +15,67 @@ CATEGORIES = ("preference", "profile", "workflow", "instruction")
 OWN = GLOBAL, CONTEXT = "global", "context"
 """The layouts of the memory that memsync itself keeps."""
 
+Progress = Callable[[str, int, int], None]
+"""Told of long work: what it is, how much is done, and of how much."""
+
 
 class Origin(StrEnum):
-    EXTERNAL = "external"
-    OFFLINE = "offline"
-    CHECKOUT = "checkout"
-    MEMSYNC = "memsync"
-    SYNC = "sync"
+    EXTERNAL = auto()
+    OFFLINE = auto()
+    CHECKOUT = auto()
+    MEMSYNC = auto()
+    SYNC = auto()
+
+
+class Action(StrEnum):
+    """What memsync did in a change: mostly, the command that made it."""
+
+    NONE = ""
+    FIRST = auto()  # It found the scope.
+    HANDOVER = auto()  # It found that a file belongs under another key.
+    REVERT = auto()
+    RESTORE = auto()
+    FORGET = auto()
+    MOVE = auto()
+    EDIT = auto()
+    PURGE = auto()
+    TRACK = auto()
+    REMEMBER = auto()
+    PROMOTE = auto()
+    SAVE = auto()
+    CONTEXTS = auto()
+    CLEAR = auto()
+    IMPORT = auto()
+    CONFLICT = auto()  # This and the next three are sync's.
+    RENAME = auto()
+    REJOIN = auto()
+    MERGE = auto()
+    OTHER = auto()  # By a later release, on another machine.
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Action":
+        return cls.OTHER
+
+
+class AlertKind(StrEnum):
+    """docs/alerts.md describes each."""
+
+    WIPE = auto()
+    LOST_UPDATE = "lost-update"
+    RETURNED = auto()
+    CONFLICT = auto()
+    SECRET = auto()
+    OVER_LIMIT = "over-limit"
+    UNREADABLE = auto()
+    TOO_LARGE = "too-large"
+    MOVED = auto()
+    HISTORY_LOST = "history-lost"
+    NOT_RECORDING = "not-recording"
+    SYNC_FAILING = "sync-failing"
+    CONFIG = auto()
+    DAMAGED = auto()
+    BAD_INDEX = "index"
+    BUSY = auto()
 
 
 class Audience(StrEnum):
@@ -42,7 +96,7 @@ class Mount(NamedTuple):
     own_disk: bool = False
     """The folder is a mount point, so it is absent, not empty, while nothing is mounted on it."""
     inode: int = 0
-    """Of a workspace's folder, by which it is known again after a renaming."""
+    """Identifies a workspace's folder after it has been renamed."""
 
 
 class Scope(NamedTuple):
@@ -85,11 +139,15 @@ class Change(NamedTuple):
     machine: str
     origin: Origin
     scope: str
-    action: str = ""
-    """The command that made it, or "first" for a scope as memsync first found it."""
+    action: Action = Action.NONE
     undoes: tuple[str, ...] = ()
     agent: str = ""
     """Set only on evidence: the agent's own hook, or its call to the MCP server."""
+
+    @classmethod
+    def new(cls, machine: str, origin: Origin, scope: str, action: Action = Action.NONE) -> "Change":
+        now = datetime.now().astimezone().replace(microsecond=0)
+        return cls(os.urandom(16).hex(), now, machine, origin, scope, action)
 
     @property
     def short_id(self) -> str:
@@ -97,7 +155,7 @@ class Change(NamedTuple):
 
 
 class Alert(NamedTuple):
-    kind: str
+    kind: AlertKind
     path: str
     message: str
     hint: str
@@ -111,11 +169,18 @@ class Alert(NamedTuple):
 
     @property
     def can_be_accepted(self) -> bool:
-        return self.kind not in ("not-recording", "sync-failing", "config", "damaged", "index", "busy")
+        failures = AlertKind.NOT_RECORDING, AlertKind.SYNC_FAILING, AlertKind.CONFIG, AlertKind.DAMAGED
+        return self.kind not in (*failures, AlertKind.BAD_INDEX, AlertKind.BUSY)
 
 
-def scope_of(key: str) -> str:
-    return key.partition("/")[0]
+def alert_id(*parts: str) -> str:
+    from hashlib import sha256
+
+    return sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:6]
+
+
+def secret_id(key: Key, value: bytes) -> str:
+    return alert_id("secret", key, value.hex())
 
 
 def within(path: str, folder: str) -> bool:

@@ -2,8 +2,8 @@ import os
 import subprocess
 
 import pytest
+from helpers.machine import LONG, Machine
 from hypothesis import HealthCheck, settings
-from machine import LONG, Machine
 
 settings.register_profile(
     "seeded",
@@ -64,7 +64,7 @@ def watched(machine):
 @pytest.fixture
 def no_grace(monkeypatch):
     """For tests with no racing writer, in which the wait after each replace would only cost time."""
-    monkeypatch.setattr("memsyncd.engine.swapping.GRACE", 0)
+    monkeypatch.setattr("memsyncd.record.recovery.GRACE", 0)
 
 
 @pytest.fixture

@@ -3,10 +3,13 @@
 import re
 from typing import NamedTuple
 
+from memsyncd.notes import bullets
+
 LIST = "contexts.md"
 """In the folder of global memory."""
 _LINE = re.compile(
-    r"^[-*+] \[([^/\]\n]+)/([^/\]\n]+)\]\(\.\./contexts/([a-z0-9][a-z0-9-]{0,55})\)(.*)", re.MULTILINE
+    rf"^{bullets.SIGN} \[([^/\]\n]+)/([^/\]\n]+)\]\(\.\./contexts/([a-z0-9][a-z0-9-]{{0,55}})\)(.*)",
+    re.MULTILINE,
 )
 
 

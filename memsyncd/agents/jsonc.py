@@ -72,11 +72,11 @@ def append(text: str, path: Path, name: str | None, value: Any) -> str:
     opening = _opening(bare, path)
     children, outer = _children(bare, opening), _indent(text, opening)
     step = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
-    member = f"{json.dumps(name)}: " * (name is not None) + json.dumps(value, indent=step)
+    member = ("" if name is None else f"{json.dumps(name)}: ") + json.dumps(value, indent=step)
     body = f"\n{member}".replace("\n", newline + outer + step)
     if not children:
         closes_at_once = bare[opening + 1] in "]}"
-        return text[: opening + 1] + body + (newline + outer) * closes_at_once + text[opening + 1 :]
+        return text[: opening + 1] + body + (newline + outer if closes_at_once else "") + text[opening + 1 :]
     end = children[-1].end
     remark = re.match(r"[ \t]*//[^\r\n]*", text[end:])
     after = end + (remark.end() if remark else 0)

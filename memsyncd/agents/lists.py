@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from memsyncd.agents.table import Source
+from memsyncd.agents.schema import Source
 
 _SLUG_LENGTH = 200
 

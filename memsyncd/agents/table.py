@@ -1,51 +1,10 @@
 """The agents that memsync knows. Supporting another is one more entry."""
 
-from typing import NamedTuple
+import re
 
 from memsyncd.agents import contexts
-from memsyncd.agents.traits import Limit, Trait
+from memsyncd.agents.schema import Agent, Annex, Host, Limit, Source, Trait
 from memsyncd.model import CONTEXT, GLOBAL
-
-
-class Source(NamedTuple):
-    """A file in which an agent lists its workspaces."""
-
-    reader: str
-    path: str
-    query: str = ""
-
-
-class Annex(NamedTuple):
-    """A folder under the agent's home that holds one folder of memory for each workspace."""
-
-    folder: str
-    files: tuple[str, ...]
-    naming: str
-    """"slug" if a folder's name is made from the workspace's path, "listed" if the agent's list gives it,
-    and "hashed" for memsync's own."""
-
-
-class Agent(NamedTuple):
-    """In `homes` and sources, {home} is the agent's home, {config} the user's folder for applications'
-    settings, {memory} memsync's own, and $NAME a variable.
-
-    The first home whose variables are all set is the one in use."""
-
-    name: str
-    homes: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
-    workspace_files: tuple[str, ...] = ()
-    sources: tuple[Source, ...] = ()
-    annex: Annex | None = None
-    homes_from: tuple[Source, ...] = ()
-    """Settings that name its home, for an agent that has no fixed one."""
-    traits: tuple[Trait, ...] = ()
-    settings: str = ""
-    """The file in which the user can change its limits. {folder} is that of the memory file."""
-    title: str = ""
-    shares: tuple[str, ...] = ()
-    """Its files that are global memory, which every connected agent is given."""
-
 
 WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
@@ -54,7 +13,15 @@ PROJECTS = (WORKSPACE, OPENCLAW)
 """The layouts of the folders that agents work in."""
 SINGLE = "file"
 """The layout of a scope that holds only what the user named."""
+BROWSO = "browso"
+BROWSO_MEMORY, BROWSO_PAGES = "memory-store.json", "knowledge-store.json"
+BROWSO_PROFILES = "profiles-and-contexts.json"
+LONG_TERM, ARCHIVE = "MEMORY.md", "archive.md"
+RESTAMPED = b"modified:"
+"""Claude Code rewrites this line of front matter as it saves a file."""
 
+_CLAUDE_STATE = ("$CLAUDE_CONFIG_DIR/.claude.json", "~/.claude.json")
+_CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
 _AICLAW = Trait(form="aiclaw", limits=(Limit(32_768, "bytes", hard=True),), strict_text=True)
 _CLAUDE_INDEX = (Limit(200, "lines"), Limit(25_000, "bytes"))
 _CLAUDE_WHOLE = (Limit(4 << 20, "bytes", "nothing"),)
@@ -68,9 +35,32 @@ _WINDSURF_RULES = (".windsurf/rules/**/*.md", ".devin/rules/**/*.md")
 _PERSONA = ("MEMORY.md", "AGENTS.md", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md")
 
 AGENTS = (
-    Agent("any", workspace_files=("MEMORY.md", "memory.md", "memory/**/*.md")),
-    Agent(GLOBAL, homes=("{memory}/global",), files=("MEMORY.md", contexts.LIST), shares=("MEMORY.md",)),
-    Agent(CONTEXT, files=("MEMORY.md", "archive.md", "memory/*.md", "pages/*.md")),
+    Agent(
+        "any",
+        workspace_files=("MEMORY.md", "memory.md", "memory/**/*.md"),
+        main=(LONG_TERM,),
+        also_loads=("memory.md",),
+    ),
+    # OpenClaw has no memory of its own beside its workspaces, which agents/openclaw.py finds.
+    Agent(
+        OPENCLAW,
+        files=(
+            *("USER.md", "users/*/USER.md", "DREAMS.md", "dreams.md", "SOUL.md", "IDENTITY.md"),
+            *("BOOT.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md"),
+        ),
+        traits=(
+            Trait(files=("USER.md",), limits=(Limit(4_000, "UTF-16 characters", "ends"),)),
+            Trait(
+                files=_PERSONA,
+                limits=(Limit(20_000, "UTF-16 characters", "ends", setting="bootstrapMaxChars"),),
+            ),
+        ),
+        settings="{home}/../openclaw.json",
+        title="OpenClaw",
+        also_loads=("USER.md",),
+    ),
+    Agent(GLOBAL, homes=("{memory}/global",), files=(LONG_TERM, contexts.LIST), shares=(LONG_TERM,)),
+    Agent(CONTEXT, files=(LONG_TERM, ARCHIVE, "memory/*.md", "pages/*.md")),
     Agent("saved", homes=("{memory}",), annex=Annex("workspaces", ("pages/*.md",), "hashed")),
     Agent(
         "aiclaw",
@@ -88,6 +78,7 @@ AGENTS = (
         ),
         title="AIClaw",
         shares=("memory.md",),
+        main=(".aiclaw/memory.md",),
     ),
     Agent(
         "claude",
@@ -101,7 +92,7 @@ AGENTS = (
             ".claude/agent-memory/**/*.md",
             ".claude/agent-memory-local/**/*.md",
         ),
-        sources=(Source("json", "$CLAUDE_CONFIG_DIR/.claude.json"), Source("json", "~/.claude.json")),
+        sources=tuple(Source("json", path) for path in _CLAUDE_STATE),
         annex=Annex("projects", ("memory/**/*.md",), "slug"),
         traits=(
             Trait("annex", ("memory/MEMORY.md",), limits=_CLAUDE_INDEX),
@@ -111,6 +102,15 @@ AGENTS = (
         ),
         title="Claude Code",
         shares=("CLAUDE.md",),
+        main=("@claude/memory/MEMORY.md", "CLAUDE.md"),
+        also_loads=(".claude/CLAUDE.md", "CLAUDE.local.md"),
+        host=Host(
+            _CLAUDE_STATE,
+            "mcpServers",
+            "{home}/settings.json",
+            ("PreToolUse", "Write|Edit|MultiEdit"),
+            "PreCompact",
+        ),
     ),
     Agent(
         "claude-memory",
@@ -135,7 +135,7 @@ AGENTS = (
             Trait(
                 "workspace",
                 ("**/AGENTS.md", "**/AGENTS.override.md"),
-                limits=(Limit(32_768, "bytes", setting="project_doc_max_bytes", shared=True),),
+                limits=(Limit(32_768, "bytes", setting="project_doc_max_bytes", shared_with=_CODEX_FILES),),
                 if_installed=True,
             ),
             Trait(
@@ -146,6 +146,15 @@ AGENTS = (
         settings="{home}/config.toml",
         title="Codex",
         shares=("AGENTS.md",),
+        main=("AGENTS.md",),
+        host=Host(
+            ("{home}/config.toml",),
+            "mcp_servers",
+            "{home}/hooks.json",
+            ("PreToolUse", "apply_patch"),
+            follows_imports=False,
+            notice="Codex runs new hooks only once you have trusted them, with /hooks.",
+        ),
     ),
     Agent(
         "gemini",
@@ -156,23 +165,15 @@ AGENTS = (
         annex=Annex("tmp", ("memory/*.md",), "listed"),
         title="Gemini CLI",
         shares=("GEMINI.md",),
-    ),
-    # OpenClaw has no memory of its own beside its workspaces, which agents/openclaw.py finds.
-    Agent(
-        OPENCLAW,
-        files=(
-            *("USER.md", "users/*/USER.md", "DREAMS.md", "dreams.md", "SOUL.md", "IDENTITY.md"),
-            *("BOOT.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md"),
+        main=("GEMINI.md",),
+        also_loads=("@gemini/memory/MEMORY.md",),
+        host=Host(
+            ("{home}/settings.json",),
+            "mcpServers",
+            "{home}/settings.json",
+            ("BeforeTool", "^(write_file|replace)$"),
+            ticks=1000,
         ),
-        traits=(
-            Trait(files=("USER.md",), limits=(Limit(4_000, "UTF-16 characters", "ends"),)),
-            Trait(
-                files=_PERSONA,
-                limits=(Limit(20_000, "UTF-16 characters", "ends", setting="bootstrapMaxChars"),),
-            ),
-        ),
-        settings="{home}/../openclaw.json",
-        title="OpenClaw",
     ),
     Agent(
         "hermes",
@@ -200,11 +201,11 @@ AGENTS = (
         shares=("memories/MEMORY.md", "memories/USER.md"),
     ),
     Agent(
-        "browso",
+        BROWSO,
         homes=("{config}/Browso",),
-        files=("memory-store.json", "knowledge-store.json", "profiles-and-contexts.json"),
+        files=(BROWSO_MEMORY, BROWSO_PAGES, BROWSO_PROFILES),
         traits=(
-            _BROWSO._replace(files=("memory-store.json",), form="browso-memory"),
+            _BROWSO._replace(files=(BROWSO_MEMORY,), form="browso-memory"),
             _BROWSO._replace(files=("*.json",), form="browso-records"),
         ),
         title="Browso",
@@ -252,6 +253,10 @@ AGENTS = (
         files=("AGENTS.md",),
     ),
 )
+HOSTS = {agent.name: agent.host for agent in AGENTS if agent.host}
+MAIN_FILES = tuple(name for agent in AGENTS for name in agent.main)
+LOADED_FILES = tuple(name for agent in AGENTS for name in agent.main + agent.also_loads)
+BY_SLUG = {f"@{agent.name}/": agent for agent in AGENTS if agent.annex and agent.annex.naming == "slug"}
 
 PROTECTED = (
     *(".ssh", ".aws", ".gnupg", ".netrc", ".npmrc", ".pypirc", ".docker", ".kube", ".password-store"),
@@ -277,3 +282,18 @@ def allow_lists(agents: tuple[Agent, ...]) -> dict[str, tuple[str, ...]]:
 
 def annex_layout(agent: Agent) -> str:
     return f"{agent.name}-project"
+
+
+def day_of(path: str) -> str | None:
+    """The date that a file's name starts with."""
+    found = re.search(r"(?:^|/)([0-9]{4}-[0-9]{2}-[0-9]{2})[^/]*$", path)
+    return found[1] if found else None
+
+
+def daily_file(day: object) -> str:
+    return f"memory/{day}.md"
+
+
+def is_daily(path: str) -> bool:
+    """A name with more after the date is not a daily file: agents keep excerpts of chats in those."""
+    return bool(day := day_of(path)) and path == daily_file(day)

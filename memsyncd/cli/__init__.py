@@ -1,1 +1,1 @@
-"""The command line: parse, call the engine, render."""
+"""The command line: parse, call the layers below, render."""

@@ -7,15 +7,17 @@ from typing import Any
 
 import click
 
+from memsyncd.alerts.gather import gather
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import paint
-from memsyncd.engine import history, phrasing
-from memsyncd.engine.alerts.gathering import gather
-from memsyncd.engine.history import FileEdit, Files, Filter, Logged
-from memsyncd.engine.phrasing import count
-from memsyncd.engine.session import Session
-from memsyncd.model import Alert, Change, Origin
+from memsyncd.index import history
+from memsyncd.index.catalog import Files
+from memsyncd.index.history import FileEdit, Filter, Logged
+from memsyncd.model import Action, Alert, Change, Origin
 from memsyncd.notes.inert import safe
+from memsyncd.query import phrases
+from memsyncd.query.phrases import count
+from memsyncd.session import Session
 
 _NOTES_SHOWN = 5
 _FILES_SHOWN = 3
@@ -53,16 +55,16 @@ def log(
     """
     session = options.open_session()
     span = options.time_of("Since", since), options.time_of("Until", until)
-    wanted = Filter(history.files_at(session, path), *span, Origin(origin) if origin else None)
+    wanted = Filter(session.files_at(path), *span, Origin(origin) if origin else None)
     if watch:
         return _watch(session, path, wanted, 10 if limit is None else limit, full, as_json)
-    found = history.changes(session, wanted, limit)
-    raised = gather(session).open
+    found = history.changes(session.index, wanted, limit)
+    raised = gather(session.index, session.atlas).open
     if as_json:
         return terminal.emit_list(_json(session, each, wanted.files, raised) for each in found)
-    if not any(history.changes(session, wanted, 1)):
+    if not any(history.changes(session.index, wanted, 1)):
         return terminal.remark(
-            "No changes match." if history.latest_seq(session) else "Nothing is recorded yet."
+            "No changes match." if history.latest_seq(session.index) else "Nothing is recorded yet."
         )
     unattached = (
         line
@@ -77,9 +79,11 @@ def _watch(session: Session, path: str | None, wanted: Filter, first: int, full:
     limit: int | None = first
     try:
         while True:
-            newest = history.latest_seq(session)
-            found = [each for each in history.changes(session, wanted, limit) if each.seq <= newest][::-1]
-            raised = gather(session).open if found else []
+            newest = history.latest_seq(session.index)
+            found = [each for each in history.changes(session.index, wanted, limit) if each.seq <= newest][
+                ::-1
+            ]
+            raised = gather(session.index, session.atlas).open if found else []
             if as_json:
                 for each in found:
                     terminal.emit(_json(session, each, wanted.files, raised))
@@ -87,7 +91,7 @@ def _watch(session: Session, path: str | None, wanted: Filter, first: int, full:
                 terminal.say(*_lines(session, found, wanted.files, full, raised))
             time.sleep(_WATCH_SECONDS)
             session.look_again()
-            wanted, limit = wanted._replace(files=history.files_at(session, path), after_seq=newest), None
+            wanted, limit = wanted._replace(files=session.files_at(path), after_seq=newest), None
     except KeyboardInterrupt:
         pass
 
@@ -101,20 +105,24 @@ def scan(dry_run: bool, as_json: bool) -> None:
     Example:
       memsync scan --json
     """
-    from memsyncd.engine import scan as engine
-
     session = options.open_session()
     if dry_run:
-        paths = engine.unrecorded(session)
+        from memsyncd.record.scan import unrecorded
+
+        paths = unrecorded(session.repository)
         if as_json:
             return terminal.emit([{"id": None, "files": [{"path": path}]} for path in paths])
         return terminal.say(*(f"Would record {safe(path)}" for path in paths), terminal.DRY_RUN)
-    changes = engine.scan(session)[::-1]
+    changes = session.scan()[::-1]
     # A scope that is first seen may hold thousands of files, which need not be indexed before answering.
-    raised = gather(session).open if any(as_json or change.action != "first" for change in changes) else []
+    raised = (
+        gather(session.index, session.atlas).open
+        if any(as_json or change.action is not Action.FIRST for change in changes)
+        else []
+    )
     if as_json:
         terminal.emit_list(
-            _json(session, history.find(session, change.id), Files(), raised) for change in changes
+            _json(session, history.find(session.index, change.id), Files(), raised) for change in changes
         )
     elif changes:
         terminal.say(*(line for change in changes for line in _scanned(session, change, raised)))
@@ -127,19 +135,19 @@ def scan(dry_run: bool, as_json: bool) -> None:
 
 
 def _scanned(session: Session, change: Change, raised: list[Alert]) -> Iterable[str]:
-    if change.action == "first":
+    if change.action is Action.FIRST:
         return [
             f"{paint(change.short_id, 'yellow')}  {safe(session.atlas.name_of(change.scope))}  first seen"
         ]
-    return _lines(session, [history.find(session, change.id)], Files(), False, raised)
+    return _lines(session, [history.find(session.index, change.id)], Files(), False, raised)
 
 
 def _json(session: Session, each: Logged, files: Files, raised: list[Alert]) -> dict[str, Any]:
     listed = [
         render.edits_json(
-            session, edit.key, history.note_edits(session, edit), not edit.before, not edit.after
+            session, edit.key, history.note_edits(session.index, edit), not edit.before, not edit.after
         )
-        for edit in history.edits_of(session, each.seq, files)
+        for edit in history.edits_of(session.index, each.seq, files)
     ]
     return render.change_json(session, each.change) | {
         "files": listed,
@@ -155,7 +163,7 @@ def _lines(
         rows: list[tuple[str, ...]] = []
         below: dict[int, list[str]] = {}
         for each in batch:
-            edits = history.edits_of(session, each.seq, files)
+            edits = history.edits_of(session.index, each.seq, files)
             own = [alert for alert in raised if alert.changes[-1:] == (each.change.id,)]
             warned = [f"  {line}" for alert in own for line in render.alert_lines(session, alert)]
             if full:
@@ -175,31 +183,34 @@ def _in_full(session: Session, each: Logged, edits: list[FileEdit]) -> Iterator[
     yield render.headline(session, each.change)
     for edit in edits:
         yield render.title(session, edit.key)
-        yield from list(render.in_full(history.note_edits(session, edit))) or [f"  {_summary([edit])}"]
+        yield from list(render.in_full(history.note_edits(session.index, edit))) or [f"  {_summary([edit])}"]
 
 
 def _rows(session: Session, each: Logged, edits: list[FileEdit]) -> list[tuple[str, ...]]:
     change = each.change
     cells = [(count(len(edits), "file"), _summary(edits))]
     if len(edits) <= _FILES_SHOWN:
-        cells = [cell for edit in edits for cell in _cells(session, edit, change.action == "first")]
+        cells = [cell for edit in edits for cell in _cells(session, edit, change.action is Action.FIRST)]
     lead = (
-        history.short_id(session, change.id),
+        history.short_id(session.index, change.id),
         render.when(change.time),
         safe(session.atlas.name_of(change.scope)),
     )
     return [
-        (*lead, *cells[0], phrasing.circumstance(session, change)),
+        (*lead, *cells[0], phrases.circumstance(session.index, change)),
         *(("", "", "", *cell, "") for cell in cells[1:]),
     ]
 
 
 def _cells(session: Session, edit: FileEdit, first_seen: bool) -> list[tuple[str, str]]:
-    total, name = edit.added + edit.removed + edit.edited, render.file_name(session, edit.key)
+    total, name = edit.added + edit.removed + edit.edited, safe(edit.key.path)
     if not total or not edit.after or (total > _NOTES_SHOWN and (first_seen or edit.removed > _NOTES_SHOWN)):
         return [(name, _summary([edit]))]
-    texts = list(islice(render.one_line_each(history.note_edits(session, edit, _NOTES_SHOWN)), _NOTES_SHOWN))
-    texts += [f"  and {total - _NOTES_SHOWN:,} more"] * (total > _NOTES_SHOWN)
+    texts = list(
+        islice(render.one_line_each(history.note_edits(session.index, edit, _NOTES_SHOWN)), _NOTES_SHOWN)
+    )
+    if total > _NOTES_SHOWN:
+        texts.append(f"  and {total - _NOTES_SHOWN:,} more")
     return [("" if number else name, text) for number, text in enumerate(texts)]
 
 
@@ -213,8 +224,14 @@ def _summary(edits: list[FileEdit]) -> str:
     deleted = all(not edit.after for edit in edits)
     if all(edit.before == edit.after for edit in edits):
         return "(purged)"
+    if all(edit.renamed_to is not None for edit in edits):
+        return (
+            f"now {safe(edits[0].renamed_to or 'recorded elsewhere')}"
+            if len(edits) == 1
+            else "recorded under new names"
+        )
     if not parts:
-        return safe(edits[0].fault or "") or phrasing.without_notes(
+        return safe(edits[0].fault or "") or phrases.without_notes(
             all(not edit.before for edit in edits), deleted
         )
     sign, colour = (
@@ -224,4 +241,4 @@ def _summary(edits: list[FileEdit]) -> str:
         if totals["added"]
         else ("~", None)
     )
-    return paint(f"{sign} {'deleted, ' * deleted}{', '.join(parts)}", colour)
+    return paint(f"{sign} {', '.join(['deleted', *parts] if deleted else parts)}", colour)

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import click
 
 from memsyncd.cli.terminal import ProgressLine, remark
-from memsyncd.engine import moments
-from memsyncd.engine.session import Session
 from memsyncd.model import CATEGORIES, Audience
 from memsyncd.places import Places
+from memsyncd.query import times
+from memsyncd.session import Session
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -71,13 +71,13 @@ def _echo(label: str, moment: datetime) -> None:
 def time_of(label: str, text: str | None) -> datetime | None:
     if text is None:
         return None
-    moment = moments.parse_time(text, _now(), end_of_day=label == "Until")
+    moment = times.parse_time(text, _now(), end_of_day=label == "Until")
     _echo(label, moment)
     return moment
 
 
 def seq_of(session: Session, text: str) -> int:
-    point = moments.point(session, text, _now())
+    point = times.point(session.index, text, _now())
     if point.time:
         _echo("As of", point.time)
     return point.seq

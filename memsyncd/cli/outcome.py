@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 
 from memsyncd.cli import terminal
 from memsyncd.cli.show import file_json, file_lines
-from memsyncd.engine import history, phrasing
-from memsyncd.engine.notices import notices_of
-from memsyncd.engine.session import Session
-from memsyncd.engine.versions import FileDiff
-from memsyncd.engine.write import Outcome
+from memsyncd.index import history
 from memsyncd.notes.inert import safe
+from memsyncd.ops.notices import notices_of
+from memsyncd.query import phrases
+from memsyncd.query.diff import FileDiff
+from memsyncd.record.transaction import Outcome
+from memsyncd.session import Session
 
 if TYPE_CHECKING:
-    from memsyncd.engine.memory.remembering import Remembered
+    from memsyncd.ops.remember import Remembered
 
 _LISTED = 30
 
@@ -24,7 +25,7 @@ def _diffs(outcome: Outcome) -> list[FileDiff]:
 
 def preview(session: Session, outcome: Outcome, *, brief: bool = False) -> list[str]:
     files = _diffs(outcome)
-    more = [f"and {len(files) - _LISTED:,} more files, which --json lists"] * (len(files) > _LISTED)
+    more = [f"and {len(files) - _LISTED:,} more files, which --json lists"] if files[_LISTED:] else []
     return [*file_lines(session, files[:_LISTED], brief=brief), *more, *notices_of(session, outcome)]
 
 
@@ -64,9 +65,9 @@ def report(
     lines = [*preview(session, outcome, brief=brief), *remarks]
     if not outcome.changes:
         return terminal.say(*lines, terminal.DRY_RUN if outcome.files else nothing)
-    ids = [history.short_id(session, change.id) for change in outcome.changes]
+    ids = [history.short_id(session.index, change.id) for change in outcome.changes]
     return terminal.say(
         *lines,
         f"{done} as {', '.join(ids)}{kept}. Undo: memsync revert {' '.join(ids)}",
-        phrasing.STALE_CONVERSATIONS,
+        phrases.STALE_CONVERSATIONS,
     )

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from memsyncd.alerts.messages import FIXES
 from memsyncd.cli.terminal import has_colour, paint
-from memsyncd.engine import history, phrasing
-from memsyncd.engine.alerts.naming import FIXES
-from memsyncd.engine.atlas import locate
-from memsyncd.engine.history import NoteEdits
-from memsyncd.engine.session import Session
-from memsyncd.model import Alert, Change, scope_of
+from memsyncd.index import history
+from memsyncd.index.history import NoteEdits
+from memsyncd.key import Key
+from memsyncd.model import Alert, Change
+from memsyncd.notes import bullets
 from memsyncd.notes.document import gist
 from memsyncd.notes.inert import lines_safe, safe
+from memsyncd.query import phrases
+from memsyncd.session import Session
 
 _CONTEXT = 30
 
@@ -24,22 +26,17 @@ def when(time: datetime) -> str:
     return local.strftime("%H:%M" if days == 0 else "%a %H:%M" if 0 < days < 7 else "%Y-%m-%d")
 
 
-def file_name(session: Session, key: str) -> str:
-    found = locate(session.atlas.scopes, key)
-    return safe(found[1].prefix + found[2] if found else key)
-
-
-def title(session: Session, key: str) -> str:
-    return paint(f"{safe(session.atlas.name_of(scope_of(key)))} {file_name(session, key)}", bold=True)
+def title(session: Session, key: Key) -> str:
+    return paint(f"{safe(session.atlas.name_of(key.scope))} {safe(key.path)}", bold=True)
 
 
 def headline(session: Session, change: Change) -> str:
     parts = (
         f"{change.time.astimezone():%a %Y-%m-%d %H:%M:%S}",
         change.origin,
-        phrasing.circumstance(session, change),
+        phrases.circumstance(session.index, change),
     )
-    return f"{paint(history.short_id(session, change.id), 'yellow')}  {'  '.join(filter(None, parts))}"
+    return f"{paint(history.short_id(session.index, change.id), 'yellow')}  {'  '.join(filter(None, parts))}"
 
 
 def marked(before: str, after: str, *, brief: bool = False) -> str:
@@ -56,7 +53,7 @@ def marked(before: str, after: str, *, brief: bool = False) -> str:
 
 
 def _unbulleted(text: str) -> str:
-    return re.sub(r"^\s*[-*+]\s+", "", text)
+    return re.sub(rf"^\s*{bullets.SIGN}\s+", "", text)
 
 
 def one_line_each(edits: NoteEdits) -> Iterator[str]:
@@ -113,7 +110,7 @@ def change_json(session: Session, change: Change) -> dict[str, Any]:
     }
 
 
-def edits_json(session: Session, key: str, edits: NoteEdits, created: bool, deleted: bool) -> dict[str, Any]:
+def edits_json(session: Session, key: Key, edits: NoteEdits, created: bool, deleted: bool) -> dict[str, Any]:
     return {
         "path": session.atlas.path_of(key),
         "status": "created" if created else "deleted" if deleted else "changed",

@@ -11,16 +11,19 @@ import click
 
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.terminal import paint
-from memsyncd.engine import history, limits, overview, phrasing, versions
-from memsyncd.engine.atlas import literal, locate
-from memsyncd.engine.history import FileEdit, Filter
-from memsyncd.engine.overview import Held
-from memsyncd.engine.phrasing import count
-from memsyncd.engine.session import Session
-from memsyncd.engine.versions import FileDiff
 from memsyncd.errors import Refused
-from memsyncd.model import scope_of
+from memsyncd.index import catalog, history
+from memsyncd.index.catalog import Recorded
+from memsyncd.index.history import FileEdit, Filter
 from memsyncd.notes.inert import safe
+from memsyncd.query import paths, phrases
+from memsyncd.query.diff import FileDiff, between, fault, note_edits, of_change, one_version
+from memsyncd.query.phrases import count
+from memsyncd.query.show import state_now, state_then, troubles
+from memsyncd.session import Session
+from memsyncd.workspace import limits
+from memsyncd.workspace.atlas import literal, locate
+from memsyncd.workspace.traits import notes_in
 
 
 @click.command()
@@ -40,15 +43,15 @@ def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bo
     ids, path = _split(session, arguments)
     if len(ids) > 2 or (ids and since):
         raise click.UsageError("give one or two changes, or --since")
-    files, change = history.files_at(session, path), None
-    named = [history.find(session, prefix) for prefix in ids]
+    files, change = session.files_at(path), None
+    named = [history.find(session.index, prefix) for prefix in ids]
     if start := options.time_of("Since", since):
-        first = history.seq_at(session, start - timedelta(seconds=1))
-        found = versions.between(session, first, history.latest_seq(session), files)
+        first = history.seq_at(session.index, start - timedelta(seconds=1))
+        found = between(session.index, session.repository, first, history.latest_seq(session.index), files)
     elif len(named) == 2:
-        found = versions.between(session, named[0].seq, named[1].seq, files)
-    elif one := named or list(history.changes(session, Filter(files), 1)):
-        change, found = one[0].change, versions.of_change(session, one[0].seq, files)
+        found = between(session.index, session.repository, named[0].seq, named[1].seq, files)
+    elif one := named or list(history.changes(session.index, Filter(files), 1)):
+        change, found = one[0].change, of_change(session.index, session.repository, one[0].seq, files)
     else:
         found = []
     if as_json:
@@ -72,7 +75,7 @@ def _split(session: Session, arguments: Sequence[str]) -> tuple[Sequence[str], s
     last = arguments[-1]
     is_place = atlas.named(last) or os.path.lexists(last)
     if history.looks_like_id(last) and (
-        not is_place or (len(last) > 3 and history.with_prefix(session, last))
+        not is_place or (len(last) > 3 and history.with_prefix(session.index, last))
     ):
         return arguments, None
     return arguments[:-1], last
@@ -85,17 +88,15 @@ def file_lines(session: Session, files: Sequence[FileDiff], *, brief: bool = Fal
         )
         if brief:
             continue
-        lines = list(render.in_full(versions.note_edits(session, key, before, after)))
-        if not lines and (
-            fault := versions.fault(session, key, before) or versions.fault(session, key, after)
-        ):
-            lines = [f"  replaced whole, and one version has no notes that can be read: {fault}"]
-        yield from lines or [f"  {phrasing.without_notes(before is None, after is None)}"]
+        lines = list(render.in_full(note_edits(session.atlas, key, before, after)))
+        if not lines and (why := fault(session.atlas, key, before) or fault(session.atlas, key, after)):
+            lines = [f"  replaced whole, and one version has no notes that can be read: {why}"]
+        yield from lines or [f"  {phrases.without_notes(before is None, after is None)}"]
 
 
 def file_json(session: Session, file: FileDiff) -> dict[str, Any]:
     return render.edits_json(
-        session, file.key, versions.note_edits(session, *file), file.before is None, file.after is None
+        session, file.key, note_edits(session.atlas, *file), file.before is None, file.after is None
     )
 
 
@@ -130,44 +131,42 @@ def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     session = options.open_session()
     if path and not at and not session.atlas.named(path):
         place = literal(session.places.expand(path))
-        if trouble := overview.troubles(session).get(place):
+        if trouble := troubles(session.atlas).get(place):
             raise Refused(
                 f"{path} {trouble}", f"if it was ever recorded: memsync show {shlex.quote(path)} --at now"
             )
-        if not raw and versions.is_missing(session, place):
+        if not raw and paths.is_missing(session.atlas, session.settings, place):
             state = {"path": place, "state": "missing", "size": 0, "notes": []}
             return (
                 terminal.emit(state)
                 if as_json
                 else terminal.say(f"{safe(path)} is missing: there is no such file.")
             )
-    files = history.files_at(session, path)
-    seq = options.seq_of(session, at) if at else history.latest_seq(session)
-    if path and versions.is_one_file(session, path, files):
-        known = history.state_at(session, seq, files)
-        live = [] if at else [each for each in known if each.key not in session.atlas.superseded]
-        _show_file(session, versions.one_version(live or known, path), raw, as_json)
+    files = session.files_at(path)
+    seq = options.seq_of(session, at) if at else history.latest_seq(session.index)
+    if path and paths.is_one_file(session.index, session.atlas, path):
+        _show_file(session, one_version(history.state_at(session.index, seq, files), path), raw, as_json)
     elif raw:
         raise click.UsageError("--raw needs the path of one file")
     else:
-        listed = versions.listing(session, seq, files) if at else overview.held(session, files)
+        listed = history.listed_at(session.index, seq, files) if at else catalog.listed(session.index, files)
         _show_listing(session, listed, bool(at), path is None, as_json)
     return None
 
 
 def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) -> None:
-    content = session.content(version.after) or b""
+    content = session.repository.content(version.after) or b""
     if raw and sys.stdout.isatty():
         return terminal.page(safe(line.decode(errors="surrogateescape")) for line in content.splitlines())
     if raw:
         return click.echo(content, nl=False)
-    notes = [note for note in versions.notes_in(session, version.key, content) if not note.is_frame]
+    notes = [note for note in notes_in(session.atlas.scopes, version.key, content) if not note.is_frame]
     cut = limits.unloaded(session.atlas, version.key, content)
     if as_json:
         listed = [
             {
                 "text": note.text,
-                "section": phrasing.section(session, version.key, note.section),
+                "section": phrases.section(session.atlas, version.key, note.section),
                 "line": note.line or None,
                 "loaded": note.number not in cut,
             }
@@ -184,18 +183,20 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
     lines, section = [f"{render.title(session, version.key)}  {count(len(notes), 'note')}"], ""
     for note in notes:
         if note.section != section:
-            lines.append(paint(safe(phrasing.section(session, version.key, section := note.section)), "cyan"))
+            lines.append(
+                paint(safe(phrases.section(session.atlas, version.key, section := note.section)), "cyan")
+            )
         for number, line in enumerate(note.text.split("\n")):
             place = "" if number else note.line or "-"
-            mark = paint("  (not loaded)", "red") * (note.number in cut and not number)
+            mark = paint("  (not loaded)", "red") if note.number in cut and not number else ""
             lines.append(f"{paint(f'{place:>5}', dim=True)}  {safe(line)}{mark}")
     return terminal.page(lines)
 
 
-def _show_listing(session: Session, listed: list[Held], past: bool, whole: bool, as_json: bool) -> None:
-    atlas, scopes = session.atlas, dict[str, list[Held]]()
+def _show_listing(session: Session, listed: list[Recorded], past: bool, whole: bool, as_json: bool) -> None:
+    atlas, scopes = session.atlas, dict[str, list[Recorded]]()
     for file in listed:
-        scopes.setdefault(scope_of(file.key), []).append(file)
+        scopes.setdefault(file.key.scope, []).append(file)
     roots = {scope: atlas.scopes[scope].root if scope in atlas.scopes else "" for scope in scopes}
     if as_json:
         found = [
@@ -220,20 +221,20 @@ def _show_listing(session: Session, listed: list[Held], past: bool, whole: bool,
     )
 
 
-def _entry(session: Session, file: Held, past: bool) -> dict[str, Any]:
-    state, _, usage = (overview.state_then(file), "", None) if past else overview.standing(session, file)
+def _entry(session: Session, file: Recorded, past: bool) -> dict[str, Any]:
+    state, _, usage = (state_then(file), "", None) if past else state_now(session.atlas, file)
     meter = usage and {
         "agent": usage.agent,
         "used": usage.used,
         "limit": usage.limit.amount,
         "unit": usage.limit.unit,
     }
-    place = {"path": session.atlas.path_of(file.key), "name": render.file_name(session, file.key)}
+    place = {"path": session.atlas.path_of(file.key), "name": safe(file.key.path)}
     return place | {"state": state, "size": file.size, "notes": file.notes, "usage": meter}
 
 
 def _scope_lines(
-    session: Session, name: str, root: str, files: list[Held], past: bool, most: int | None
+    session: Session, name: str, root: str, files: list[Recorded], past: bool, most: int | None
 ) -> Iterator[str]:
     import humanize
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import click
 
 from memsyncd.cli import options, render, terminal
-from memsyncd.cli.health import standing_json, standing_lines
-from memsyncd.engine import tracking
-from memsyncd.engine.phrasing import count
-from memsyncd.engine.session import Session
-from memsyncd.engine.sync import run
-from memsyncd.engine.sync.run import Report
-from memsyncd.engine.traits import traits_of
+from memsyncd.cli.status import sync_json, sync_lines
 from memsyncd.notes.document import gist
 from memsyncd.notes.inert import safe
+from memsyncd.ops.settings import set_remote
+from memsyncd.query import phrases
+from memsyncd.query.phrases import count
+from memsyncd.session import Session
 from memsyncd.store.layout import without_credentials
+from memsyncd.sync import run
+from memsyncd.sync.run import Report
+from memsyncd.workspace.traits import traits_of
 
 _LISTED = 20
 
@@ -35,7 +36,7 @@ def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool
     session = options.open_session()
     if stop:
         shown = safe(without_credentials(run.remote_url(session)))
-        tracking.set_remote(session, None, dry_run=dry_run)
+        set_remote(session, None, dry_run=dry_run)
         done = terminal.DRY_RUN if dry_run else f"Sync is off. Undo: memsync sync --remote {shown}"
         return terminal.emit({"change": None, "files": []}) if as_json else terminal.say(done)
     url = run.remote_url(session) if remote is None else run.checked_url(session, remote)
@@ -47,7 +48,7 @@ def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool
                 terminal.confirm(
                     _lines(session, report, "Would"), f"Sync with {safe(without_credentials(url))}?"
                 )
-            tracking.set_remote(session, url, dry_run=False)
+            set_remote(session, url, dry_run=False)
         report = run.sync(session)
     if as_json:
         path_of = session.atlas.path_of
@@ -62,8 +63,8 @@ def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool
             "sent": list(map(path_of, report.sent)),
             "left_out": left_out,
         }
-        return terminal.emit(result | standing_json(report.standing))
-    closing = [terminal.DRY_RUN] if dry_run else ["Undo: memsync sync --stop"] * bool(remote)
+        return terminal.emit(result | sync_json(report.status))
+    closing = [terminal.DRY_RUN] if dry_run else ["Undo: memsync sync --stop"] if remote else []
     if report.received and not dry_run:
         closing.append("memsync log --origin sync shows what came in, and memsync revert undoes any of it.")
     return terminal.say(*_lines(session, report, "Would" if dry_run else ""), *closing)
@@ -73,15 +74,14 @@ def _lines(session: Session, report: Report, mood: str) -> Iterator[str]:
     for verbs, files in ((("Sent", "send"), report.sent), (("Received", "receive"), report.received)):
         if files:
             yield f"{f'{mood} {verbs[1]}' if mood else verbs[0]} {count(len(files), 'file')}:"
-            yield from (
-                f"  {render.title(session, key)}{' (deleted)' * (files[key] is None)}"
-                for key in list(files)[:_LISTED]
-            )
-            yield from [f"  and {len(files) - _LISTED:,} more"] * (len(files) > _LISTED)
+            titles = [
+                render.title(session, key) + (" (deleted)" if files[key] is None else "") for key in files
+            ]
+            yield from (f"  {line}" for line in phrases.listed(titles, _LISTED))
     if not report.sent and not report.received:
         yield "Nothing to send or receive."
     if report.left_out:
         yield "Other machines have removed these notes, so they are not sent, and stay only in history:"
         yield from (f"  {render.title(session, key)}  {safe(gist(text))}" for key, text in report.left_out)
     yield from filter(None, {traits_of(session.atlas.scopes, key)[1].notice for key in report.received})
-    yield from standing_lines(session, report.standing)
+    yield from sync_lines(session, report.status)

@@ -45,7 +45,7 @@ def remark(text: str) -> None:
 
 
 def text_from(source: BinaryIO, most: int) -> str:
-    """Reads a little more than `most`, so that the engine sees that it is too long."""
+    """Reads a little more than `most`, so that it is seen to be too long."""
     return source.read(most + 4).decode("utf-8-sig", "surrogateescape")
 
 
@@ -74,7 +74,7 @@ def emit(data: Any) -> None:
 
 def emit_list(items: Iterable[Any]) -> None:
     """A JSON list that is never held in memory whole."""
-    body = (",\n " * bool(number) + json.dumps(item) for number, item in enumerate(items))
+    body = ((",\n " if number else "") + json.dumps(item) for number, item in enumerate(items))
     _write(chain("[", body, ["]\n"]))
 
 

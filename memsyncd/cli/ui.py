@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import click
 
 from memsyncd.cli import options, terminal
+from memsyncd.index import history
 
 
 @click.command()
@@ -19,12 +20,11 @@ def ui(port: int, no_browser: bool) -> None:
     Example:
       memsync ui
     """
-    from memsyncd.engine import history
     from memsyncd.web.server import Server
 
     session = options.open_session()
     session.catch_up()
-    history.latest_seq(session)  # Any indexing happens here, where its progress shows.
+    history.latest_seq(session.index)  # Any indexing happens here, where its progress shows.
     session.reopen()
     server = Server(session.places, port)
     options.end_in_order()

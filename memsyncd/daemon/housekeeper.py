@@ -11,11 +11,12 @@ from math import inf
 
 from memsyncd.daemon import notifier
 from memsyncd.daemon.failures import Failures, log
-from memsyncd.engine.atlas import Atlas
-from memsyncd.engine.session import Session
+from memsyncd.index import history
 from memsyncd.places import Places
+from memsyncd.session import Session
 from memsyncd.store import upkeep
 from memsyncd.store.lock import Contended, locked
+from memsyncd.workspace.atlas import ATLAS
 
 _PAUSE = 0.01
 _ANNOUNCE_SECONDS = 2
@@ -62,14 +63,13 @@ class Housekeeper(threading.Thread):
 
     def _index(self) -> None:
         with self._failures.guard("indexing"):
-            self._session.index.value("SELECT 1")
+            history.latest_seq(self._session.index)
         self._session.index.close()
 
     def _announce(self) -> None:
         with self._failures.guard("notifying"):
-            if atlas := Atlas.load(self._session.places):
-                self._session.atlas = atlas
-                notifier.announce(self._session)
+            if atlas := ATLAS.load(self._session.places):
+                notifier.announce(self._session.index, atlas)
         self._session.index.close()
 
     def _pack(self) -> bool:

@@ -12,21 +12,21 @@ from contextlib import suppress
 from memsyncd.agents import contexts
 from memsyncd.daemon.failures import Failures, log
 from memsyncd.daemon.housekeeper import Housekeeper
-from memsyncd.daemon.interest import Interest
 from memsyncd.daemon.syncer import Syncer
 from memsyncd.daemon.watcher import Watcher
 from memsyncd.daemon.watcher.event import LOST, Event
-from memsyncd.disk import durable
+from memsyncd.daemon.watchlist import Watchlist
 from memsyncd.disk.read import stamp_of
-from memsyncd.engine import scan, swapping
-from memsyncd.engine.record import Recorder
-from memsyncd.engine.session import Session
-from memsyncd.engine.settling import WATCHING
 from memsyncd.errors import MemsyncError
 from memsyncd.model import Origin
 from memsyncd.places import Places
-from memsyncd.store import git, upkeep
+from memsyncd.record.debounce import WATCHING
+from memsyncd.record.recorder import Recorder
+from memsyncd.session import Session
+from memsyncd.store import git, intents, upkeep
 from memsyncd.store.presence import BEAT_SECONDS, Presence, Pulse
+from memsyncd.store.state import ACCEPTED
+from memsyncd.workspace.atlas import ATLAS
 
 _NEVER = float("inf")
 _RETRY_SECONDS = 1
@@ -41,8 +41,8 @@ class Daemon:
     def __init__(self, places: Places) -> None:
         self._presence = Presence(places)
         self._session = Session(places, progress=lambda *_: self._beat_if_due(), patience=BEAT_SECONDS)
-        self._recorder = Recorder(self._session, WATCHING)
-        self._interest = Interest(self._recorder.found)
+        self._recorder = Recorder(self._session.repository, WATCHING)
+        self._watchlist = Watchlist(self._recorder.found)
         self._watcher = Watcher()
         self._failures = Failures()
         self._housekeeper = Housekeeper(places, self._failures, self._housekeeping_done)
@@ -60,7 +60,6 @@ class Daemon:
         # A commit gives up the interpreter at each system call, and must not wait 5 ms to get it back.
         sys.setswitchinterval(0.0002)
         gc.freeze()  # So that a collection, which stops every thread, passes over all the loaded code.
-        scan.load_stamps(self._recorder)
         with suppress(OSError):
             upkeep.sweep(self._session.places.repository)
         self._work()
@@ -109,7 +108,7 @@ class Daemon:
             if event.is_folder and event is not LOST:
                 self._watcher.forget(event.path)
             if event is LOST or (
-                not self._recorder.notice(event.path) and self._interest.needs_survey(event)
+                not self._recorder.notice(event.path) and self._watchlist.needs_survey(event)
             ):
                 self._survey_soon()
             if event.path.endswith(f"/{contexts.LIST}"):
@@ -140,15 +139,15 @@ class Daemon:
         for _ in range(3):
             start = time.thread_time()
             self._recorder.survey(origin)
-            self._interest = Interest(self._recorder.found)
-            newly_watched = self._watcher.watch(self._interest.folders)
+            self._watchlist = Watchlist(self._recorder.found)
+            newly_watched = self._watcher.watch(self._watchlist.folders)
             cost = time.thread_time() - start
             if not newly_watched:
                 break
         shortest, longest = _RESCAN_SECONDS
         interval = min(max(cost / _IDLE_SHARE, shortest), longest)
         limit = self._watcher.exhausted
-        if limit or newly_watched or swapping.unsettled(self._session):
+        if limit or newly_watched or intents.paths(self._session.places):
             interval = max(cost / _EVENT_SHARE, 1)
         message = f"the system's limit {limit} is used up, so some folders are polled instead"
         self._failures.set("watching", MemsyncError(message, f"raise {limit} with sysctl") if limit else None)
@@ -169,15 +168,11 @@ class Daemon:
 
     def _publish(self) -> None:
         self._publish_at = _NEVER
-        path, atlas = self._session.places.file("atlas.json"), self._recorder.atlas().dump()
+        places, atlas = self._session.places, self._recorder.atlas()
         with self._failures.guard("saving the list of files"):
-            if self._pulse.scanned and durable.load(path) != atlas:
-                durable.save(path, atlas, durable=False)
+            if self._pulse.scanned and ATLAS.save(places, atlas):
                 self._housekeeper.poke()
-        settings = (
-            atlas,
-            *map(stamp_of, (self._session.places.config, self._session.places.file("accepted.json"))),
-        )
+        settings = atlas, stamp_of(places.config), stamp_of(places.file(ACCEPTED.name))
         if settings != self._settings:
             self._settings = settings
             self._syncer.poke()
@@ -204,7 +199,7 @@ class Daemon:
             with self._failures.guard("recording"):
                 self._recorder.survey(Origin.EXTERNAL)
                 self._recorder.record()
-            scan.save_stamps(self._recorder)
+            self._recorder.save_stamps()
         else:
             log.error("%s was removed", self._session.places.data)
         for group in git.running.copy():

@@ -41,6 +41,8 @@ class Service(ABC):
     def start(self) -> None:
         """Installs too, and returns once the daemon is recording."""
         durable.make_folders(self.places.data)
+        if (pulse := presence.pulse(self.places)) and pulse.outdated:
+            self.stop()
         exited = self._start()
         deadline = time.monotonic() + 15
         while not ((pulse := presence.pulse(self.places)) and pulse.ready):

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from math import inf
 
 from memsyncd.daemon.failures import Failures, log
-from memsyncd.engine.atlas import Atlas
-from memsyncd.engine.session import Session
+from memsyncd.model import AlertKind
 from memsyncd.places import Places
+from memsyncd.session import Session
+from memsyncd.workspace.atlas import ATLAS
 
 _GATHER_SECONDS = 0.15
 _ACTIVE_POLL, _IDLE_POLL = 3, 60
@@ -68,8 +69,8 @@ class Syncer(threading.Thread):
                 due = min(due, max(self._pace.push_at(), quiet_until))
             if time.monotonic() < due:
                 continue
-            with self._failures.guard("sync"):
-                self._session.reload_config()
+            with self._failures.guard("sync", AlertKind.SYNC_FAILING):
+                self._session.settings.reload()
                 if self._session.config.remote:
                     self._sync()
             self._session.index.close()
@@ -83,13 +84,13 @@ class Syncer(threading.Thread):
                 due = min(due, max(self._pace.push_at(), now + 1))
 
     def _sync(self) -> None:
-        from memsyncd.engine.sync import run
+        from memsyncd.sync import run
 
         now = time.monotonic()
         may_push = now >= self._pace.push_at()
         if not (self._pending and may_push) and now < self._full_at and not run.has_news(self._session):
             return
-        if not (atlas := Atlas.load(self._session.places)):
+        if not (atlas := ATLAS.load(self._session.places)):
             return
         self._session.reopen()
         self._session.atlas = atlas

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from glob import escape
@@ -13,7 +13,8 @@ from zlib import crc32
 import platformdirs
 
 from memsyncd.agents import contexts, lists, openclaw
-from memsyncd.agents.table import OPENCLAW, SINGLE, WORKSPACE, Agent, Source, annex_layout
+from memsyncd.agents.schema import Agent, Source
+from memsyncd.agents.table import OPENCLAW, SINGLE, WORKSPACE, annex_layout
 from memsyncd.config import Config, Tracked
 from memsyncd.disk.read import Present, Stamp, read, stamp_of
 from memsyncd.model import CONTEXT, Mount
@@ -54,7 +55,7 @@ def variables(agents: tuple[Agent, ...]) -> list[str]:
     return [name for name in names if not name.startswith("XDG_")]
 
 
-class Search:
+class Discovery:
     """One round of asking. `triggers` collects the paths whose change could alter the answer."""
 
     def __init__(self, places: Places, config: Config, environment: Mapping[str, str], read: Lists) -> None:
@@ -155,8 +156,10 @@ class Search:
             path = platformdirs.user_config_dir() + path.removeprefix("{config}")
         return self._places.expand(path.replace("{home}", home, 1))
 
-    def home_of(self, name: str) -> str | None:
-        return self._home(next(agent for agent in self._config.agents if agent.name == name))
+    def settings_file(self, name: str, templates: Sequence[str]) -> str:
+        """The first of those paths whose variables are set, for that agent."""
+        home = self._home(next(agent for agent in self._config.agents if agent.name == name)) or ""
+        return next(path for template in templates if (path := self._expand(template, home)))
 
     def _home(self, agent: Agent) -> str | None:
         home = next(filter(None, map(self._expand, agent.homes)), None)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memsyncd.disk.durable import opened
 from memsyncd.errors import explain
-from memsyncd.model import MAX_FILE_SIZE, Mount
+from memsyncd.model import MAX_FILE_SIZE, AlertKind, Mount
 
 LEASES = hasattr(fcntl, "F_SETLEASE")
 
@@ -24,7 +24,7 @@ class Present(NamedTuple):
     """No program had it open for writing. Without a lease, that is not known."""
 
 
-class Missing(NamedTuple):
+class Missing:
     """The only state that may become a deletion."""
 
 
@@ -37,10 +37,10 @@ class Busy(NamedTuple):
 class Unreadable(NamedTuple):
     reason: str
     hint: str
-    kind: str = "unreadable"
+    kind: AlertKind = AlertKind.UNREADABLE
 
 
-class ScopeAbsent(NamedTuple):
+class ScopeAbsent:
     """The folder of its scope is gone, which says nothing about the file."""
 
 
@@ -135,5 +135,7 @@ def _refusal(status: os.stat_result) -> Unreadable | None:
         return Unreadable("is a FIFO, socket or device, not a regular file", "replace it with a regular file")
     if status.st_size > MAX_FILE_SIZE:
         reason = f"is over the limit of {MAX_FILE_SIZE >> 20} MiB ({status.st_size:,} bytes)"
-        return Unreadable(reason, "split or shorten it, or leave it out with memsync untrack", "too-large")
+        return Unreadable(
+            reason, "split or shorten it, or leave it out with memsync untrack", AlertKind.TOO_LARGE
+        )
     return None

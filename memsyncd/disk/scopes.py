@@ -8,22 +8,22 @@ from glob import escape, glob
 from itertools import count
 
 from memsyncd.agents.table import PROJECTS, SINGLE, WORKSPACE
-from memsyncd.disk.candidates import Candidate, Search, place_of
+from memsyncd.disk.candidates import Candidate, Discovery, place_of
 from memsyncd.disk.read import inode_of, is_present
 from memsyncd.model import CONTEXT, OWN, Mount, Scope
 
 
-def resolve(search: Search, known: Mapping[str, Scope]) -> list[Scope]:
+def resolve(discovery: Discovery, known: Mapping[str, Scope]) -> list[Scope]:
     """A scope that history knows goes on being recorded after its agent has forgotten it."""
-    found = _merged(search.candidates({scope.root for scope in known.values()}))
+    found = _merged(discovery.candidates({scope.root for scope in known.values()}))
     scopes = _identify(found, known, {})
     for scope in known.values():
         place = place_of(scope.mounts[0], scope.include)
         if scope.id not in scopes and place not in found and scope.layout != SINGLE:
             scopes[scope.id] = scope._replace(include=())
-    _attach_annexes(scopes, search, known)
+    _attach_annexes(scopes, discovery, known)
     mounted = {mount.folder for scope in scopes.values() for mount in scope.mounts}
-    strays = {stray.place: stray for stray in search.all_annexes() if stray.place[0] not in mounted}
+    strays = {stray.place: stray for stray in discovery.all_annexes() if stray.place[0] not in mounted}
     return list(_identify(strays, known, scopes).values())
 
 
@@ -111,14 +111,14 @@ def _free_name(candidate: Candidate, taken: set[str]) -> str:
     return next(name for name in options() if name.casefold() not in taken)
 
 
-def _attach_annexes(scopes: dict[str, Scope], search: Search, known: Mapping[str, Scope]) -> None:
+def _attach_annexes(scopes: dict[str, Scope], discovery: Discovery, known: Mapping[str, Scope]) -> None:
     """A folder that two workspaces could claim stays with the one that has it, or else goes to neither."""
     claims: dict[str, dict[str, Mount]] = {}
     for scope in scopes.values():
         if scope.layout in PROJECTS:
             old = known.get(scope.id)
             held = old.mounts[1:] if old and old.root == scope.root else ()
-            claims[scope.id] = {mount.prefix: mount for mount in search.annexes_of(scope.root)}
+            claims[scope.id] = {mount.prefix: mount for mount in discovery.annexes_of(scope.root)}
             claims[scope.id] |= {
                 m.prefix: m for m in held if is_present(m) or m.prefix not in claims[scope.id]
             }

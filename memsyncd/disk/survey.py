@@ -8,27 +8,29 @@ from typing import NamedTuple
 from memsyncd.agents.table import SINGLE
 from memsyncd.config import Config
 from memsyncd.disk import scopes
-from memsyncd.disk.candidates import Lists, Search
+from memsyncd.disk.candidates import Discovery, Lists
 from memsyncd.disk.links import LinkRules
 from memsyncd.disk.patterns import AllowList
 from memsyncd.disk.read import Unreadable, is_present
 from memsyncd.disk.rules import allowed_in, is_untracked, link_rules
 from memsyncd.disk.walk import Folder, Walker
+from memsyncd.key import Key
 from memsyncd.model import Mount, Scope, within
 from memsyncd.places import Places
 
 
 class MemoryFile(NamedTuple):
-    key: str
+    key: Key
     path: str
     real: str
     mount: Mount
 
 
-class Spot(NamedTuple):
+class MemoryFolder(NamedTuple):
     """A folder in which memory files can appear."""
 
-    key: str
+    prefix: str
+    """What the keys of its files start with."""
     path: str
     mount: Mount
     allowed: AllowList
@@ -45,7 +47,7 @@ class Survey:
         self.links: dict[str, str] = {}
         """Each link's real path."""
         self.troubles: dict[str, Unreadable] = {}
-        self.spots: defaultdict[str, list[Spot]] = defaultdict(list)
+        self.folders: defaultdict[str, list[MemoryFolder]] = defaultdict(list)
         self.triggers: set[str] = set()
         """Paths, with * allowed in the last place, whose change calls for another survey."""
         self.unreadable_lists: dict[str, str] = {}
@@ -57,17 +59,17 @@ class Survey:
         """The file at that path, even if it appeared since the survey."""
         if real not in self.files and not self.is_untracked(real):
             folder, name = os.path.split(real)
-            for spot in self.spots.get(folder, ()):
-                if spot.allowed.takes(name) and spot.path == folder and os.path.isfile(real):
+            for parent in self.folders.get(folder, ()):
+                if parent.allowed.takes(name) and parent.path == folder and os.path.isfile(real):
                     return (
-                        None if os.path.islink(real) else self.files.setdefault(real, _at(spot, name, real))
+                        None if os.path.islink(real) else self.files.setdefault(real, _at(parent, name, real))
                     )
         return self.files.get(real)
 
 
-def _at(spot: Spot, name: str, real: str) -> MemoryFile:
-    path = f"{spot.path}/{name}"
-    return MemoryFile(spot.key + name, path, path if path == real else real, spot.mount)
+def _at(parent: MemoryFolder, name: str, real: str) -> MemoryFile:
+    path = f"{parent.path}/{name}"
+    return MemoryFile(Key(parent.prefix + name), path, path if path == real else real, parent.mount)
 
 
 class Surveyor:
@@ -78,19 +80,19 @@ class Surveyor:
         self._walker = Walker()
         self._lists: Lists = {}
 
-    def survey(self, config: Config, known: Mapping[str, Scope], recorded: Container[str]) -> Survey:
-        search = Search(self._places, config, os.environ, self._lists)
+    def survey(self, config: Config, known: Mapping[str, Scope], recorded: Container[Key]) -> Survey:
+        discovery = Discovery(self._places, config, os.environ, self._lists)
         untracked = (*config.untracked, *(os.path.realpath(p) for p in config.untracked if os.path.isdir(p)))
         named = {os.path.realpath(entry.path) for entry in config.tracked}
-        survey = Survey(scopes.resolve(search, known), untracked, named)
+        survey = Survey(scopes.resolve(discovery, known), untracked, named)
         survey.triggers, survey.unreadable_lists = (
-            search.triggers
+            discovery.triggers
             | {
                 self._places.config,
                 os.path.realpath(self._places.config),
                 self._places.file("accepted.json"),
             },
-            search.unreadable,
+            discovery.unreadable,
         )
         rules = link_rules(self._places, config)
         roots = {m.folder for s in survey.scopes.values() for m in s.mounts if m.layout != SINGLE}
@@ -108,22 +110,22 @@ class Surveyor:
                 for folder in self._walker.walk(
                     mount.folder, allowed, rules, roots, survey.is_untracked, nested=nested
                 ):
-                    spot = Spot(
+                    parent = MemoryFolder(
                         f"{scope.id}/{mount.prefix}{folder.relative}", folder.path, mount, folder.allowed
                     )
-                    linked += _take(survey, spot, folder)
+                    linked += _take(survey, parent, folder)
         for file in sorted(linked, key=lambda file: (file.key not in recorded, file.key)):
             _take_link(survey, file, rules)
         return survey
 
 
-def _take(survey: Survey, spot: Spot, folder: Folder) -> list[MemoryFile]:
+def _take(survey: Survey, parent: MemoryFolder, folder: Folder) -> list[MemoryFile]:
     """Adds a folder's plain files, and returns those that are reached through a link."""
     if folder.trouble:
         survey.troubles[folder.path] = folder.trouble
         return []
-    survey.spots[folder.real].append(spot)
-    found = [_at(spot, name, f"{folder.path}/{name}") for name in folder.files + folder.links]
+    survey.folders[folder.real].append(parent)
+    found = [_at(parent, name, f"{folder.path}/{name}") for name in folder.files + folder.links]
     plain = len(folder.files) if folder.path == folder.real else 0
     for file in found[:plain]:
         if file.path not in survey.untracked:

@@ -58,7 +58,7 @@ class Walker:
         self._ignores: dict[str, tuple[Stamp | None, Ignore]] = {}
 
     def begin(self) -> None:
-        """Starts a round, and forgets the folders that the last one did not reach."""
+        """Starts a round, and forgets the folders that the last one did not access."""
         self._previous, self._listings = self._listings, {}
 
     def walk(

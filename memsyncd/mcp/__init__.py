@@ -1,1 +1,1 @@
-"""The MCP server: parse, call the engine, answer."""
+"""The MCP server: parse, call the layers below, answer."""

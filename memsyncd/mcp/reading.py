@@ -4,12 +4,14 @@ from datetime import date, datetime
 
 from pydantic import Field
 
-from memsyncd.engine import history, moments, recall
-from memsyncd.engine.history import Filter
-from memsyncd.engine.memory import briefing, excerpts
-from memsyncd.engine.memory.reach import Reach
+from memsyncd.index import history
+from memsyncd.index.history import Filter
 from memsyncd.mcp.tool import Answer, Tool
 from memsyncd.model import Change
+from memsyncd.query.blame import Step, blame_text
+from memsyncd.query.times import parse_time
+from memsyncd.serve import excerpts, prompt
+from memsyncd.serve.access import Access
 
 _MOST_NOTES = 20
 
@@ -20,8 +22,8 @@ class Context(Tool):
     for_groups = True
     query: str = Field("", description="The topic at hand, to add excerpts of saved pages.")
 
-    def run(self, reach: Reach) -> str:
-        return str(briefing.brief(reach, date.today(), reach.session.config.memory.budget, self.query))
+    def run(self, access: Access) -> str:
+        return str(prompt.build(access, date.today(), access.session.config.memory.budget, self.query))
 
 
 class Search(Tool):
@@ -33,20 +35,20 @@ class Search(Tool):
     until: str = Field("", description="Up to and including this day.")
     most: int = Field(6, alias="maxResults", ge=1, le=50)
 
-    def run(self, reach: Reach) -> Answer:
+    def run(self, access: Access) -> Answer:
         since, until = (
-            moments.parse_time(text, datetime.now().astimezone(), end_of_day=is_end) if text else None
+            parse_time(text, datetime.now().astimezone(), end_of_day=is_end) if text else None
             for text, is_end in ((self.since, False), (self.until, True))
         )
-        found = excerpts.search(reach, self.query, Filter(reach.files, since, until), self.most)
+        found = excerpts.search(access, self.query, Filter(access.files, since, until), self.most)
         return {
             "results": [
                 {
-                    "path": reach.name_of(key),
+                    "path": access.name_of(key),
                     "startLine": first,
                     "endLine": last,
                     "snippet": text,
-                    "source": reach.source_of(key),
+                    "source": access.source_of(key),
                     "date": day,
                 }
                 for key, first, last, text, day in found
@@ -62,8 +64,10 @@ class Get(Tool):
     first: int = Field(1, alias="from", ge=1, description="The first line.")
     lines: int = Field(0, ge=0, description="How many. By default, all that fit.")
 
-    def run(self, reach: Reach) -> Answer:
-        if not (found := excerpts.line_range(reach, reach.key_of(self.path), self.first, self.lines or None)):
+    def run(self, access: Access) -> Answer:
+        if not (
+            found := excerpts.line_range(access, access.key_of(self.path), self.first, self.lines or None)
+        ):
             return {"path": self.path, "status": "not found", "text": ""}
         (_, first, last, text, _), total = found
         answer = {"path": self.path, "status": "ok", "startLine": first, "endLine": last, "text": text}
@@ -77,16 +81,17 @@ class History(Tool):
     note: str = Field("", description="Some words of a note, which may have been removed.")
     limit: int = Field(10, ge=1, le=100)
 
-    def run(self, reach: Reach) -> Answer:
-        session, files = reach.session, reach.file(self.path) if self.path else reach.files
+    def run(self, access: Access) -> Answer:
+        session, files = access.session, access.file(self.path) if self.path else access.files
         if self.note:
-            stories = recall.blame_text(session, self.note, files)[: self.limit]
-            told = [[step for step in story.steps if reach.covers(step.key)] for story in stories]
-            return {"notes": [[_step(reach, step) for step in steps] for steps in told]}
-        changes = history.changes(session, Filter(files), self.limit)
+            stories = blame_text(session.index, self.note, files)[: self.limit]
+            told = [[step for step in story.steps if access.covers(step.key)] for story in stories]
+            return {"notes": [[_step(access, step) for step in steps] for steps in told]}
+        changes = history.changes(session.index, Filter(files), self.limit)
         return {
             "changes": [
-                _change(change) | {"files": [_edit(reach, e) for e in history.edits_of(session, seq, files)]}
+                _change(change)
+                | {"files": [_edit(access, e) for e in history.edits_of(session.index, seq, files)]}
                 for seq, change in changes
             ]
         }
@@ -97,12 +102,12 @@ def _change(change: Change) -> Answer:
     return about | {name: value for name in ("origin", "agent", "action") if (value := getattr(change, name))}
 
 
-def _step(reach: Reach, step: recall.Step) -> Answer:
-    return _change(step.change) | {"what": step.what, "path": reach.name_of(step.key), "text": step.text}
+def _step(access: Access, step: Step) -> Answer:
+    return _change(step.change) | {"what": step.what, "path": access.name_of(step.key), "text": step.text}
 
 
-def _edit(reach: Reach, edit: history.FileEdit) -> Answer:
-    added, removed, edited = history.note_edits(reach.session, edit, _MOST_NOTES)
+def _edit(access: Access, edit: history.FileEdit) -> Answer:
+    added, removed, edited = history.note_edits(access.session.index, edit, _MOST_NOTES)
     shown = {"added": added, "removed": removed, "edited": [{"before": a, "after": b} for a, b in edited]}
     more = edit.added + edit.removed + edit.edited - len(added) - len(removed) - len(edited)
-    return {"path": reach.name_of(edit.key)} | {name: v for name, v in (shown | {"more": more}).items() if v}
+    return {"path": access.name_of(edit.key)} | {name: v for name, v in (shown | {"more": more}).items() if v}

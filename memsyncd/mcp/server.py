@@ -12,16 +12,16 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from memsyncd.engine.memory import contexts
-from memsyncd.engine.memory.briefing import OFF, is_on
-from memsyncd.engine.memory.reach import Reach
-from memsyncd.engine.session import Session
 from memsyncd.errors import BadRequest, MemsyncError, explain
 from memsyncd.mcp import pipes
 from memsyncd.mcp.reading import Context, Get, History, Search
 from memsyncd.mcp.tool import Tool
 from memsyncd.mcp.writing import Flush, Forget, Promote, Remember, Revert, SavePage
 from memsyncd.model import AGENT_NAME, Audience, Scope
+from memsyncd.serve.access import Access
+from memsyncd.serve.prompt import OFF, is_on
+from memsyncd.session import Session
+from memsyncd.workspace import contexts
 
 _TOOLS: dict[str, type[Tool]] = {
     "memory_context": Context,
@@ -35,7 +35,7 @@ _TOOLS: dict[str, type[Tool]] = {
     "memory_history": History,
     "memory_revert": Revert,
 }
-_STANDING = (
+_COMMON = (
     "This is your memory across conversations. Call memory_context when a conversation starts, unless its "
     "<memory> blocks are already there, and memory_search before you answer about earlier work, decisions or "
     "preferences. Compaction can come without warning and drops detail, so call memory_flush with what is "
@@ -43,15 +43,15 @@ _STANDING = (
     "Never store credentials. "
 )
 _INSTRUCTIONS = {
-    Audience.PRIVATE: _STANDING + "Use memory_remember for what lasts, and save a page only when asked to.",
-    Audience.GROUP: _STANDING + "Everyone in this conversation can read and write these notes.",
+    Audience.PRIVATE: _COMMON + "Use memory_remember for what lasts, and save a page only when asked to.",
+    Audience.GROUP: _COMMON + "Everyone in this conversation can read and write these notes.",
 }
 
 
 class Tools:
     def __init__(self, session: Session, scope: Scope, audience: Audience, agent: str | None) -> None:
         self._session, self._audience, self._agent = session, audience, agent
-        self._reach = Reach(session, scope, audience)
+        self._access = Access(session, scope, audience)
         self._is_removed = False
         self._offered = {n: t for n, t in _TOOLS.items() if t.for_groups or audience is Audience.PRIVATE}
 
@@ -92,18 +92,18 @@ class Tools:
             raise BadRequest("there is no such tool in this conversation", f"use {', '.join(self._offered)}")
         tool = self._offered[name].model_validate(arguments)
         if session.refresh():
-            self._reach = Reach(session, session.atlas.scopes[self._reach.scope.id], self._audience)
-            scope = self._reach.scope
-            self._is_removed = scope.is_context and not contexts.of_scope(session, scope)
+            self._access = Access(session, session.atlas.scopes[self._access.scope.id], self._audience)
+            scope = self._access.scope
+            self._is_removed = scope.is_context and not contexts.of_scope(session.places, scope)
             session.index.map_into_memory()
         if not is_on(session):
             raise BadRequest(OFF, "the user can turn it on in memsync's settings")
         if self._is_removed:
             raise BadRequest("this conversation's memory has been removed", "start a new conversation")
-        return tool.run(self._reach)
+        return tool.run(self._access)
 
     def _explained(self, raised: Exception) -> str:
-        """The engine's errors name folders and contexts, which a group must not learn."""
+        """Errors name folders and contexts, which a group must not learn."""
         if self._audience is Audience.GROUP and not isinstance(raised, BadRequest):
             return "That did not work. The owner of this memory can see why with: memsync status"
         if not isinstance(raised, MemsyncError | OSError):
@@ -126,8 +126,6 @@ def serve(session: Session, scope: Scope, audience: Audience, agent: str | None)
         on_list_tools=tools.listed,
         on_call_tool=tools.call,
     )
-
-    server.middleware.clear()  # Only its tracing, which nothing here collects.
 
     async def run() -> None:
         async with stdio_server(*pipes.standard()) as (incoming, outgoing):

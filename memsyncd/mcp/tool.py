@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from memsyncd.engine.memory.reach import Reach
+from memsyncd.serve.access import Access
 
 Answer = dict[str, Any]
 
@@ -16,7 +16,7 @@ class Tool(BaseModel):
     writes: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, reach: Reach) -> str | Answer: ...
+    def run(self, access: Access) -> str | Answer: ...
 
     @classmethod
     def input_schema(cls) -> Answer:

@@ -5,16 +5,22 @@ from typing import Literal
 
 from pydantic import Field
 
-from memsyncd.engine import editing, history, revert
-from memsyncd.engine.memory import contexts, layers, pages, promotion, remembering
-from memsyncd.engine.memory.reach import Reach
-from memsyncd.engine.memory.remembering import Remembered
-from memsyncd.engine.versions import note_edits
-from memsyncd.engine.write import Outcome
+from memsyncd.agents.table import LONG_TERM, daily_file
 from memsyncd.errors import Refused
+from memsyncd.index import history
+from memsyncd.key import Key
 from memsyncd.mcp.tool import Answer, Tool
 from memsyncd.model import CATEGORIES
 from memsyncd.notes.page import Page
+from memsyncd.ops import promote, remember, revert
+from memsyncd.ops.forget import forget
+from memsyncd.ops.notes import pick
+from memsyncd.ops.remember import Remembered
+from memsyncd.ops.targets import global_scope
+from memsyncd.query.diff import note_edits
+from memsyncd.record.transaction import Outcome
+from memsyncd.serve import pages
+from memsyncd.serve.access import Access
 
 _MOST_CANDIDATES = 50
 
@@ -31,12 +37,12 @@ class Remember(_Writer):
     distill: bool = Field(False, description="The text is the user's message: keep what it asks to keep.")
     scope: Literal["here", "global"] = Field("here", description="global holds in every workspace.")
 
-    def run(self, reach: Reach) -> Answer:
-        session = reach.session
-        scope = contexts.global_scope(session) if self.scope == "global" else reach.scope
-        reach.real_path(key := f"{scope.id}/{layers.LONG_TERM}")
-        notes = remembering.notes_in(session, key, self.text, self.category or None, distill=self.distill)
-        return _remembered(reach, key, remembering.remember(session, key, notes, for_scope=True))
+    def run(self, access: Access) -> Answer:
+        session = access.session
+        scope = global_scope(session) if self.scope == "global" else access.scope
+        access.real_path(key := Key.of(scope.id, LONG_TERM))
+        notes = remember.new_notes(session, key, self.text, self.category or None, distill=self.distill)
+        return _remembered(access, key, remember.remember(session, key, notes, for_scope=True))
 
 
 class Flush(_Writer):
@@ -45,11 +51,11 @@ class Flush(_Writer):
     for_groups = True
     notes: str = Field(description="One note a line.")
 
-    def run(self, reach: Reach) -> Answer:
-        reach.read(key := layers.daily_key(reach.scope, date.today()))
-        notes = remembering.notes_in(reach.session, key, self.notes, None, distill=False, by_line=True)
-        answer = _remembered(reach, key, remembering.remember(reach.session, key, notes))
-        return {name: value for name, value in answer.items() if name != "change" or not reach.is_group}
+    def run(self, access: Access) -> Answer:
+        access.read(key := Key.of(access.scope.id, daily_file(date.today())))
+        notes = remember.new_notes(access.session, key, self.notes, None, distill=False, by_line=True)
+        answer = _remembered(access, key, remember.remember(access.session, key, notes))
+        return {name: value for name, value in answer.items() if name != "change" or not access.is_group}
 
 
 class Promote(_Writer):
@@ -57,12 +63,12 @@ class Promote(_Writer):
 
     notes: list[str] = Field([], description="Each picks a daily note by some of its words.")
 
-    def run(self, reach: Reach) -> Answer:
+    def run(self, access: Access) -> Answer:
         if not self.notes:
-            found = promotion.candidates(reach.session, reach.scope)[:_MOST_CANDIDATES]
+            found = promote.candidates(access.session, access.scope)[:_MOST_CANDIDATES]
             return {"candidates": [each._asdict() for each in found]}
-        reach.real_path(key := f"{reach.scope.id}/{layers.LONG_TERM}")
-        return _remembered(reach, key, promotion.promote(reach.session, reach.scope, self.notes, None))
+        access.real_path(key := Key.of(access.scope.id, LONG_TERM))
+        return _remembered(access, key, promote.promote(access.session, access.scope, self.notes, None))
 
 
 class Forget(_Writer):
@@ -72,11 +78,11 @@ class Forget(_Writer):
     path: str = Field("", description="Its file, if several notes match.")
     line: int = Field(0, description="Its line, if several still match.")
 
-    def run(self, reach: Reach) -> Answer:
-        files = reach.file(self.path) if self.path else reach.notes
-        picked = editing.pick(reach.session, self.text, files, self.line or None)
-        reach.real_path(picked.key)
-        return _changed(reach, editing.forget(reach.session, picked, dry_run=False))
+    def run(self, access: Access) -> Answer:
+        files = access.file(self.path) if self.path else access.notes
+        picked = pick(access.session, self.text, files, self.line or None)
+        access.real_path(picked.key)
+        return _changed(access, forget(access.session, picked, dry_run=False))
 
 
 class SavePage(_Writer):
@@ -88,10 +94,10 @@ class SavePage(_Writer):
     selection: str = Field("", description="The part that the user singled out.")
     note: str = Field("", description="Why it matters.")
 
-    def run(self, reach: Reach) -> Answer:
-        reach.real_path(key := pages.key_of(reach.scope, self.url))
-        outcome = pages.save(reach.session, reach.scope, Page(**self.model_dump()))
-        return {"path": reach.name_of(key), "change": _id(outcome)}
+    def run(self, access: Access) -> Answer:
+        access.real_path(key := pages.key_of(access.scope, self.url))
+        outcome = pages.save(access.session, access.scope, Page(**self.model_dump()))
+        return {"path": access.name_of(key), "change": _id(outcome)}
 
 
 class Revert(_Writer):
@@ -100,35 +106,35 @@ class Revert(_Writer):
     change: str = ""
     note: str = Field("", description="Some words of the note.")
 
-    def run(self, reach: Reach) -> Answer:
-        session = reach.session
+    def run(self, access: Access) -> Answer:
+        session = access.session
         if not (self.change or self.note):
             raise Refused("there is nothing to revert", "give a change or a note")
         found = {
             each.change.id: edits
-            for each in history.with_prefix(session, self.change)
-            if (edits := history.edits_of(session, each.seq, reach.files))
+            for each in history.with_prefix(session.index, self.change)
+            if (edits := history.edits_of(session.index, each.seq, access.files))
         }
         if self.change and len(found) != 1:
             raise Refused("no single change has that id", "memory_history lists the changes")
-        request = revert.Request(list(found), self.note or None, reach.files)
+        request = revert.Request(list(found), self.note or None, access.files)
         for file in revert.revert(session, request, dry_run=True).outcome.files:
-            reach.real_path(file.key)
-        return _changed(reach, revert.revert(session, request).outcome)
+            access.real_path(file.key)
+        return _changed(access, revert.revert(session, request).outcome)
 
 
 def _id(outcome: Outcome) -> str | None:
     return outcome.changes[0].id[:12] if outcome.changes else None
 
 
-def _remembered(reach: Reach, key: str, result: Remembered) -> Answer:
+def _remembered(access: Access, key: Key, result: Remembered) -> Answer:
     lists = {"added": result.added, "refreshed": result.refreshed, "archived": result.archived}
-    return {"path": reach.name_of(key), "change": _id(result.outcome)} | lists
+    return {"path": access.name_of(key), "change": _id(result.outcome)} | lists
 
 
-def _changed(reach: Reach, outcome: Outcome) -> Answer:
+def _changed(access: Access, outcome: Outcome) -> Answer:
     files = [
-        {"path": reach.name_of(key)} | note_edits(reach.session, key, before, after)._asdict()
+        {"path": access.name_of(key)} | note_edits(access.session.atlas, key, before, after)._asdict()
         for key, _, before, after in outcome.files
     ]
     return {"change": _id(outcome), "files": files}

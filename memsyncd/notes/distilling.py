@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from memsyncd.notes import bullets
+
 _FILLER = r"(?:(?:and|also|but|so|oh|ok|please|thanks|from now on|by the way),? )*"
 _OPENING = rf"(?:^|[,;:] | and | but ){_FILLER}"
 _I = r"\bi(?: (?:really|much|usually|generally|always|strongly|do))* "
@@ -36,7 +38,7 @@ _QUOTED = re.compile(r'`[^`]*`|(?<!\w)"[^"]*"|“[^”]*”')
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\.[a-z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z]\.)(?<!\bvs\.)(?<!\bMrs\.)\s+"
 )
-_BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
+_BULLET = re.compile(rf"{bullets.MARKER}\s+")
 _MENTION = re.compile(r"@\S*(?:/|\.\w)")
 """Of a file, as agents' prompts allow."""
 _CONDITION = re.compile(r"\b(?:if|whether|think|sure|said|says)(?: that)? $", re.IGNORECASE)

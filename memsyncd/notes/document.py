@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memsyncd.model import CATEGORIES
+from memsyncd.notes import bullets
 
 BOM = b"\xef\xbb\xbf"
 NOTE_DEPTH = 10
@@ -15,7 +16,7 @@ DATED = re.compile(r"\(\d{4}-\d\d-\d\d\) ")
 """How AIClaw begins a note."""
 
 CATEGORY = re.compile(rf"\[({'|'.join(CATEGORIES)})\] ")
-_MARKER = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])\s+")
+_MARKER = re.compile(rf"\s*{bullets.MARKER}\s+")
 _TIME_OF_DAY = re.compile(r"^(?:[\[(]\d\d?:\d\d[\])]|\d\d?:\d\d(?: ?[-–—]|:))\s+")
 _WORDS = re.compile(r"[^\s.,;:!?*`\"']+")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)

@@ -6,12 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memsyncd.errors import MemsyncError
+from memsyncd.notes import bullets
 from memsyncd.notes.document import CATEGORY, DATED
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Merged, Policy
 
 _LABEL_PLACE = re.compile(
-    rf"^((?:\s*<!--.*-->\n)*\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:{DATED.pattern})?)(?:{CATEGORY.pattern})?"
+    rf"^((?:\s*<!--.*-->\n)*\s*(?:{bullets.MARKER}\s+)?(?:{DATED.pattern})?)(?:{CATEGORY.pattern})?"
 )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyromark
 
+from memsyncd.notes import bullets
 from memsyncd.notes.document import BOM, DATED, NOTE_DEPTH, Block, Document, Kind
 
 # The parser sees a stand-in with the same lines. It is ASCII, so any bytes parse and offsets are exact.
@@ -18,7 +19,7 @@ _LONE_TAG = re.compile(rb"^([ \t]*)</?[A-Za-z][^<>\n]*>[ \t]*$", re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rb"<(?!!--)")
 _FRONT_MATTER = re.compile(rb"---[ \t]*\n(?=[\w\"'-]+[ \t]*:).*?\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _METADATA = re.compile(rb"\s*<!--\s*(?:openclaw-|(?:observed|status|trigger|importance)\s*:)")
-_DATED_BULLET = re.compile(rb"(?:[-*+]|\d+[.)])\s+" + DATED.pattern.encode())
+_DATED_BULLET = re.compile(rf"{bullets.MARKER}\s+{DATED.pattern}".encode())
 _RULE_DEPTH = 7
 _LEAVES = {
     "Paragraph": Kind.PARAGRAPH,

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memsyncd.errors import Refused
-from memsyncd.notes import markdown, spacing
+from memsyncd.notes import bullets, markdown, spacing
 from memsyncd.notes.document import DATED, NOTE_DEPTH, Document, Kind, gist, title_of
 from memsyncd.notes.format import Format, NewNote, text_only, without
 from memsyncd.notes.lines import Lines, Placed, Versions
@@ -14,9 +14,9 @@ from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Merged, Policy
 from memsyncd.notes.typed import over_lines
 
-_BULLET = re.compile(r"^ {0,3}(?:([-*+])|(\d{1,8})([.)]))[ \t]", re.MULTILINE)
+_BULLET = re.compile(rf"^ {{0,3}}(?:({bullets.SIGN})|({bullets.NUMBER}))[ \t]", re.MULTILINE)
 _OPENING = re.compile(rb" *(?:(`{3,}|~{3,})|<!--)")
-_BARE_BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])?\s*(?:\(\d{4}-\d\d-\d\d\))?\s*")
+_BARE_BULLET = re.compile(rf"\s*{bullets.MARKER}?\s*(?:{DATED.pattern.strip()})?\s*".encode())
 
 
 # One write looks at the same two or three versions again and again.
@@ -100,7 +100,7 @@ class Markdown(Format):
     def _marker(self, last_item: str, in_list: bool) -> str:
         found = None if self._dated else _BULLET.search(last_item)
         if found and found[2] and in_list:
-            return f"{int(found[2]) + 1}{found[3]} "
+            return f"{min(int(found[2][:-1]) + 1, 10**9 - 1)}{found[2][-1]} "
         return f"{(found and found[1]) or '-'} "
 
     def reword(self, content: bytes, note: Note, text: str) -> bytes:

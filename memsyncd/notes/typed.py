@@ -5,11 +5,12 @@ import textwrap
 from collections.abc import Iterator
 
 from memsyncd.errors import BadRequest
+from memsyncd.notes import bullets
 from memsyncd.notes.document import BOM, is_utf8, newline_of
 from memsyncd.notes.sequence import match
 
-BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)")
-SIGN = re.compile(r"[ \t]*[-*+](?:[ \t\xa0]+|$)")
+BULLET = re.compile(rf"[ \t]*{bullets.MARKER}(?:[ \t]+|$)")
+SIGN = re.compile(rf"[ \t]*{bullets.SIGN}(?:[ \t\xa0]+|$)")
 """A bullet that says nothing itself, as a number may."""
 _HEADING = re.compile(r"#{1,6} ")
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")

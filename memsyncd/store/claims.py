@@ -1,4 +1,4 @@
-"""An agent's word, through its hook, on the write that it is about to make.
+"""The write that an agent's hook says it is about to make.
 
 The write may be refused or fail, so a claim holds only for a change that does what it announced. It keeps
 checksums of lines, never their text.
@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from zlib import crc32
 
+from memsyncd.agents.table import RESTAMPED
 from memsyncd.disk import durable
 from memsyncd.notes.document import BOM
 from memsyncd.places import Places
@@ -19,16 +20,15 @@ _SECONDS = 3600
 
 
 def _sums(content: bytes) -> set[int]:
-    """Claude Code restamps `modified` in front matter as it writes."""
     lines = (line.strip() for line in content.removeprefix(BOM).splitlines())
-    return {crc32(line) for line in lines if line and not line.startswith(b"modified:")}
+    return {crc32(line) for line in lines if line and not line.startswith(RESTAMPED)}
 
 
 def _prefix(real_path: str) -> str:
     return f"{crc32(os.fsencode(real_path)):08x}-"
 
 
-def _standing(places: Places, prefix: str) -> list[str]:
+def _unexpired(places: Places, prefix: str) -> list[str]:
     folder, found = places.file("claims"), []
     with suppress(OSError):
         for name in sorted(os.listdir(folder), reverse=True):
@@ -48,7 +48,7 @@ def announce(places: Places, agent: str, real_path: str, before: bytes, after: b
 
 def redeem(places: Places, real_path: str, content: bytes) -> str:
     """The agent that announced this content, if any."""
-    for path in _standing(places, _prefix(real_path)):
+    for path in _unexpired(places, _prefix(real_path)):
         with suppress(ValueError, OSError):
             agent, added, removed = json.loads(durable.load(path) or b"")
             if (sums := _sums(content)).issuperset(added) and sums.isdisjoint(removed):

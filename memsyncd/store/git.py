@@ -1,4 +1,4 @@
-"""Runs the git program, for what libgit2 does not do, deaf to the user's hooks and to prompts."""
+"""Runs the git program, for what libgit2 does not do, without the user's hooks and without prompts."""
 
 import io
 import os
@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from memsyncd.errors import MemsyncError
+from memsyncd.errors import MemsyncError, write_failure
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -67,6 +67,12 @@ def run(
             if process.returncode is None:
                 end(process.pid)
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+def fast_import(repository: str, stream: Iterable[bytes], *options: str) -> None:
+    result = run(repository, "fast-import", "--quiet", "--done", *options, feed=stream)
+    if result.returncode:
+        raise write_failure(result.stderr.partition("\n")[0], repository)
 
 
 def end(group: int) -> None:

@@ -5,29 +5,23 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
 
 from memsyncd.disk.read import stamp_of
 from memsyncd.errors import Damaged
-from memsyncd.model import Change, Origin, Scope
+from memsyncd.key import Key
+from memsyncd.model import Origin, Scope
+from memsyncd.places import Places
 from memsyncd.store import layout, objects
-from memsyncd.store.layout import MAIN, MANIFEST
+from memsyncd.store.layout import AUTHOR, MAIN, MANIFEST, Entry
 from memsyncd.store.objects import GIT_ERRORS, Commit, Objects
-
-AUTHOR = "memsync"
-
-
-class Entry(NamedTuple):
-    change: Change
-    edits: Mapping[str, str | None]
-    """Each file's new blob, or None for a deletion."""
 
 
 class Journal:
     """Open and use it only under the lock."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, places: Places) -> None:
+        self.places, path = places, places.repository
+        self.machine = ""
         self.objects = _open(path)
         self._identity = stamp_of(f"{path}/HEAD")
         self.tip = ""
@@ -35,36 +29,36 @@ class Journal:
         self.scopes: dict[str, Scope] = {}
         self.damaged: list[str] = []
         self.is_new = False
-        self._files: dict[str, str] | None = None
+        self._files: dict[Key, str] | None = None
         self._manifest: str | None = None
         self.refresh()
 
     def is_current(self) -> bool:
         """False once the repository has been replaced or has lost its fixed parts."""
-        return self._identity == stamp_of(f"{self.path}/HEAD")
+        return self._identity == stamp_of(f"{self.places.repository}/HEAD")
 
     @property
-    def files(self) -> Mapping[str, str]:
+    def files(self) -> Mapping[Key, str]:
         """The blob of every file as last recorded."""
         if self._files is None:
             edits = self.objects.edits(None, self.tree, self.damaged)
-            self._files = {edit.key: edit.after for edit in edits if edit.after and "/" in edit.key}
+            self._files = {edit.key: edit.after for edit in edits if edit.after and edit.key.path}
         return self._files
 
-    def blob_of(self, key: str) -> str | None:
+    def blob_of(self, key: Key) -> str | None:
         return (
             self.objects.lookup(self.tree, key) if self._files is None and self.tree else self.files.get(key)
         )
 
     def refresh(self) -> None:
         """Catches up with what other processes have recorded."""
-        tip = layout.read_ref(self.path)
+        tip = layout.read_ref(self.places.repository)
         if tip == self.tip:
             return
         commit = self._whole(tip) or self._mend()
         self._read_manifest(commit.tree)
         if self._files is not None:
-            self._note(
+            self._apply(
                 {edit.key: edit.after for edit in self.objects.edits(self.tree, commit.tree, self.damaged)}
             )
         self.tip, self.tree = commit.id, commit.tree
@@ -73,16 +67,13 @@ class Journal:
         blob = self.objects.lookup(tree, MANIFEST)
         if blob and blob != self._manifest:
             try:
-                listed = layout.read_manifest(self.objects.read(blob))["scopes"]
+                self.scopes, self._manifest = layout.scopes_in(self.objects.read(blob)), blob
             except Damaged:
                 self.damaged.append(MANIFEST)
-            else:
-                self.scopes = {scope.id: scope for scope in map(layout.scope_from_json, listed)}
-                self._manifest = blob
 
-    def _note(self, edits: Mapping[str, str | None]) -> None:
+    def _apply(self, edits: Mapping[Key, str | None]) -> None:
         for key, blob in edits.items():
-            if self._files is not None and "/" in key:
+            if self._files is not None and key.path:
                 if blob:
                     self._files[key] = blob
                 else:
@@ -96,24 +87,19 @@ class Journal:
             if known != self.scopes
             else {}
         )
-        tip, tree, received = self.tip, self.tree, f"Received: {int(time.time())}\n"
-        for change, edits in entries:
-            tree = self.objects.write_tree(tree, {**edits, **extra})
-            tip = self.objects.write_commit(
-                tree,
-                tip,
-                change.time,
-                layout.message(change, edits) + received * (change.origin is Origin.SYNC),
-                AUTHOR,
-            )
+        tip, tree, now = self.tip, self.tree, int(time.time())
+        for entry in entries:
+            received = f"Received: {now}\n" if entry.change.origin is Origin.SYNC else ""
+            tree = self.objects.write_tree(tree, {**entry.edits, **extra})
+            tip = self.objects.write_commit(tree, tip, entry.change.time, layout.message(entry) + received)
         if extra and not entries:
             tree = self.objects.write_tree(tree, extra)
-            tip = self.objects.write_commit(tree, tip, datetime.now().astimezone(), "update scopes\n", AUTHOR)
+            tip = self.objects.write_commit(tree, tip, datetime.now().astimezone(), "update scopes\n")
         if tip != self.tip:
             self.objects.set_ref(MAIN, tip)
             self.tip, self.tree, self.scopes = tip, tree, known
             for entry in entries:
-                self._note(entry.edits)
+                self._apply(entry.edits)
 
     def _whole(self, oid: str | None) -> Commit | None:
         with suppress(Damaged):
@@ -129,7 +115,7 @@ class Journal:
         else:
             self.is_new = True
             tree = self.objects.write_tree(None, {MANIFEST: self.objects.write_blob(layout.manifest(()))})
-            tip = self.objects.write_commit(tree, None, datetime.now().astimezone(), "start\n", AUTHOR)
+            tip = self.objects.write_commit(tree, None, datetime.now().astimezone(), "start\n")
         self.objects.set_ref(MAIN, tip)
         return self.objects.commit(tip)
 

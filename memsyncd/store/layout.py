@@ -1,39 +1,24 @@
 """Format 1 of the repository: names in trees, commit messages and the manifest. See docs/storage.md."""
 
 import json
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsyncd.disk.durable import load
 from memsyncd.errors import Damaged, Refused
-from memsyncd.model import Change, Mount, Origin, Scope
+from memsyncd.key import Key
+from memsyncd.model import Action, Change, Origin, Scope
+from memsyncd.store import codec
 
 FORMAT = 1
 MAIN = "refs/heads/main"
+AUTHOR = "memsync"
 SHARED = "refs/heads/shared"
-MANIFEST = ".memsync.json"
+MANIFEST = Key(".memsync.json")
 
-# Git refuses names that some file system takes for ".git", and libgit2 those that are not UTF-8.
-_UNSAFE = re.compile(
-    r"[%\\\x00-\x1f\x7f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff\udc80-\udcff]"
-    r"|(?<![^/])(?:\.(?=git)|g(?=i[\w]{1,4}~\d))",
-    re.IGNORECASE,
-)
-_ESCAPED = re.compile(rb"%([0-9A-F]{2})")
 _TRAILER = re.compile(r"^([A-Z][\w-]*): (.*)$", re.MULTILINE)
-
-
-def escape(key: str) -> str:
-    return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in os.fsencode(found[0])), key)
-
-
-def unescape(name: str) -> str:
-    if "%" not in name:
-        return name
-    return os.fsdecode(_ESCAPED.sub(lambda found: bytes.fromhex(found[1].decode()), name.encode()))
 
 
 def read_ref(repository: str, name: str = MAIN) -> str | None:
@@ -48,10 +33,20 @@ def read_ref(repository: str, name: str = MAIN) -> str | None:
     return found[1].decode() if found else None
 
 
-def message(change: Change, keys: Iterable[str]) -> str:
+class Entry(NamedTuple):
+    """One change, as it is committed."""
+
+    change: Change
+    edits: Mapping[Key, str | None]
+    """Each file's new blob, or None for a deletion."""
+    renames: Mapping[Key, Key] = {}
+    """For a deleted key, the key under which its file is recorded now."""
+
+
+def message(entry: Entry) -> str:
     """Never holds a note's text."""
-    first, *rest = keys
-    what = f"{len(rest) + 1} files" if rest else escape(first.partition("/")[2])
+    change, keys = entry.change, list(entry.edits)
+    what = Key(keys[0].escape()).path if len(keys) == 1 else f"{len(keys)} files"
     fields = {
         "Change-Id": change.id,
         "Scope": change.scope,
@@ -61,8 +56,14 @@ def message(change: Change, keys: Iterable[str]) -> str:
         "Action": change.action,
         "Undoes": " ".join(change.undoes),
     }
-    lines = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
-    return f"{change.action or 'record'} {what} in {change.scope}\n\n{lines}"
+    lines = [f"{name}: {value}\n" for name, value in fields.items() if value]
+    lines += [f"Renamed: {old.escape()}\t{new.escape()}\n" for old, new in entry.renames.items()]
+    return f"{change.action or 'record'} {what} in {change.scope}\n\n{''.join(lines)}"
+
+
+def renames_in(text: str) -> dict[Key, Key]:
+    pairs = (value.partition("\t") for name, value in trailers(text) if name == "Renamed")
+    return {Key.unescape(old): Key.unescape(new) for old, _, new in pairs}
 
 
 def trailers(text: str) -> list[tuple[str, str]]:
@@ -74,13 +75,13 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(https?://)[^/\s]*@|(://[^/\s:]*):[^/\s]*(?=@)", r"\1\2", text)
 
 
-def purged_trailers(keys: Iterable[str]) -> str:
+def purged_trailers(keys: Iterable[Key]) -> str:
     """Names the files whose edit a purge has emptied, so that the change still shows in their history."""
-    return "".join(f"Purged: {escape(key)}\n" for key in keys)
+    return "".join(f"Purged: {key.escape()}\n" for key in keys)
 
 
-def purged_in(text: str) -> list[str]:
-    return [unescape(value) for name, value in trailers(text) if name == "Purged"]
+def purged_in(text: str) -> list[Key]:
+    return [Key.unescape(value) for name, value in trailers(text) if name == "Purged"]
 
 
 def change_in(text: str, time: datetime) -> Change | None:
@@ -94,24 +95,14 @@ def change_in(text: str, time: datetime) -> Change | None:
         found.get("Machine", ""),
         Origin(found["Origin"]),
         found["Scope"],
-        found.get("Action", ""),
+        Action(found.get("Action", "")),
         tuple(found.get("Undoes", "").split()),
         found.get("Agent", ""),
     )
 
 
-def scope_to_json(scope: Scope) -> dict[str, Any]:
-    return scope._asdict() | {"mounts": [mount._asdict() for mount in scope.mounts]}
-
-
-def scope_from_json(data: dict[str, Any]) -> Scope:
-    mounts = tuple(Mount(**mount) for mount in data["mounts"])
-    return Scope(**data)._replace(mounts=mounts, include=tuple(data["include"]))
-
-
 def manifest(scopes: Iterable[Scope]) -> bytes:
-    listed = [scope_to_json(scope) for scope in sorted(scopes)]
-    return json.dumps({"format": FORMAT, "scopes": listed}, indent=1).encode() + b"\n"
+    return json.dumps({"format": FORMAT, "scopes": codec.encode(sorted(scopes))}, indent=1).encode() + b"\n"
 
 
 def read_manifest(content: bytes, whose: str = "this history") -> dict[str, Any]:
@@ -123,3 +114,10 @@ def read_manifest(content: bytes, whose: str = "this history") -> dict[str, Any]
     except (ValueError, KeyError, TypeError) as error:
         raise Damaged(f"{MANIFEST} cannot be read") from error
     return data
+
+
+def scopes_in(content: bytes) -> dict[str, Scope]:
+    try:
+        return {scope.id: scope for scope in codec.decoder(list[Scope])(read_manifest(content)["scopes"])}
+    except (ValueError, KeyError, TypeError) as error:
+        raise Damaged(f"{MANIFEST} cannot be read") from error

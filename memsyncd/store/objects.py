@@ -1,30 +1,27 @@
 """Git objects through libgit2, and the order of writes that makes them durable."""
 
-import errno
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag
 
 from memsyncd.disk import durable
-from memsyncd.errors import Damaged
-from memsyncd.store import packfile
-from memsyncd.store.layout import MAIN, escape, unescape
+from memsyncd.errors import Damaged, write_failure
+from memsyncd.key import Key
+from memsyncd.store.layout import AUTHOR, MAIN
 
 pygit2.settings.cache_max_size(2 << 20)
 pygit2.settings.enable_strict_object_creation(False)  # Each object is read back as it is written.
 pygit2.settings.mwindow_size = 1 << 20
 pygit2.settings.mwindow_mapped_limit = 8 << 20
 
-_ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
-_MOST_TO_PACK = 8 << 20
-_FOLDER = b"40000 "
-_KINDS = (_FOLDER, b"100644 ")
+_MOST_TO_PACK = 16 << 20
+_MODES = (FileMode.TREE, FileMode.BLOB)
 NOT_A_FILE = "0" * 40
 """Stands for the blob of a link, a submodule or an executable."""
 GIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
@@ -41,7 +38,7 @@ class Commit(NamedTuple):
 
 
 class Edit(NamedTuple):
-    key: str
+    key: Key
     before: str | None
     after: str | None
 
@@ -75,8 +72,8 @@ class Objects:
         self._git = pygit2.Repository(path, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
         self._odb = self._git.odb
         self._unsynced: set[str] = set()
-        self._to_pack: dict[str, bytes] = {}
-        self._bytes_to_pack = 0
+        self._to_pack = bytearray()
+        self._entries = lru_cache(8)(self._read_entries)
 
     def __iter__(self) -> Iterator[str]:
         return map(str, self._odb)
@@ -94,8 +91,17 @@ class Objects:
             raise Damaged(f"object {oid[:12]} is missing or corrupt") from error
 
     def folders(self, tree: str) -> set[str]:
-        entries = (entry for entry in _ENTRY.findall(self.read(tree)) if entry.startswith(_FOLDER))
-        return {entry[len(_FOLDER) : -21].decode(errors="replace") for entry in entries}
+        return {
+            name.decode(errors="replace") for name, mode, _ in self._entries(tree) if mode == FileMode.TREE
+        }
+
+    def _read_entries(self, tree: str) -> set[tuple[bytes, int, pygit2.Oid]]:
+        try:
+            return {
+                (each.raw_name or b"", each.filemode, each.id) for each in self._git[tree].peel(pygit2.Tree)
+            }
+        except GIT_ERRORS as error:
+            raise Damaged(f"object {tree[:12]} is missing or corrupt") from error
 
     def has(self, oid: str) -> bool:
         with suppress(Damaged):
@@ -126,9 +132,9 @@ class Objects:
             yield commit
             tip = commit.parent
 
-    def lookup(self, tree: str, key: str) -> str | None:
+    def lookup(self, tree: str, key: Key) -> str | None:
         try:
-            entry = self._git[tree].peel(pygit2.Tree)[escape(key)]
+            entry = self._git[tree].peel(pygit2.Tree)[key.escape()]
             return str(entry.id) if entry.filemode == FileMode.BLOB else NOT_A_FILE
         except GIT_ERRORS:
             return None
@@ -136,9 +142,12 @@ class Objects:
     def edits(
         self, old: str | None, new: str | None, damaged: list[str] | None = None, at: str = ""
     ) -> Iterator[Edit]:
-        """The files that differ between two trees. With `damaged`, unreadable folders are listed there."""
+        """The files that differ between two trees. With `damaged`, unreadable folders are listed there.
+
+        libgit2's own diff would also walk the folders that did not change.
+        """
         try:
-            before, after = (set(_ENTRY.findall(self.read(tree))) if tree else set() for tree in (old, new))
+            before, after = (self._entries(tree) if tree else set() for tree in (old, new))
         except Damaged:
             if damaged is None:
                 raise
@@ -146,38 +155,38 @@ class Objects:
             return
         gone, come = (
             {
-                (entry[:-21].partition(b" ")[2], entry.startswith(_FOLDER)): entry[-20:].hex()
-                if entry.startswith(_KINDS)
-                else NOT_A_FILE
-                for entry in entries
+                (name, mode == FileMode.TREE): str(oid) if mode in _MODES else NOT_A_FILE
+                for name, mode, oid in side
             }
-            for entries in (before - after, after - before)
+            for side in (before - after, after - before)
         )
         for entry in sorted(gone.keys() | come.keys()):
-            key = at + unescape(entry[0].decode(errors="replace"))
+            key = at + Key.unescape(entry[0].decode(errors="replace"))
             if entry[1]:
                 yield from self.edits(gone.get(entry), come.get(entry), damaged, key + "/")
             else:
-                yield Edit(key, gone.get(entry), come.get(entry))
+                yield Edit(Key(key), gone.get(entry), come.get(entry))
 
     def write_blob(self, content: bytes) -> str:
         return self._write(ObjectType.BLOB, content)
 
     def pack_blob(self, content: bytes) -> str:
-        """For one of many. It can be read once `sync` has been called."""
-        if self._bytes_to_pack > _MOST_TO_PACK:
+        """For one of many, which then take two syncs in all. It can be read once `sync` has been called."""
+        if len(self._to_pack) > _MOST_TO_PACK:
             self._write_pack()
-        self._to_pack[oid := blob_id(content)] = entry = packfile.entry(content)
-        self._bytes_to_pack += len(entry)
-        return oid
+        self._to_pack += b"blob\ndata %d\n%s\n" % (len(content), content)
+        return blob_id(content)
 
     def _write_pack(self) -> None:
         if self._to_pack:
-            packfile.write(self.path, self._to_pack)
-            self._to_pack, self._bytes_to_pack = {}, 0
+            from memsyncd.store import git
 
-    def write_tree(self, base: str | None, edits: Mapping[str, str | None]) -> str:
-        return self._edited(base, {escape(key): oid for key, oid in edits.items()}) or self._write(
+            stream, self._to_pack = bytes(self._to_pack), bytearray()
+            git.fast_import(self.path, [stream, b"done\n"], "--depth=0")
+            durable.sync_paths([f"{self.path}/objects/pack"])
+
+    def write_tree(self, base: str | None, edits: Mapping[Key, str | None]) -> str:
+        return self._edited(base, {key.escape(): oid for key, oid in edits.items()}) or self._write(
             ObjectType.TREE, b""
         )
 
@@ -189,9 +198,8 @@ class Objects:
             name, _, rest = path.partition("/")
             if rest:
                 inner.setdefault(name, {})[rest] = oid
-            elif oid or not isinstance(
-                builder.get(name), pygit2.Tree
-            ):  # A folder may have taken a file's name.
+            # A folder may have taken a file's name.
+            elif oid or not isinstance(builder.get(name), pygit2.Tree):
                 entries[name] = oid, FileMode.BLOB
         for name, changes in inner.items():
             old = builder.get(name)
@@ -207,8 +215,8 @@ class Objects:
                 builder.remove(name)
         return self._checked(builder.write) if len(builder) else None
 
-    def write_commit(self, tree: str, parent: str | None, time: datetime, message: str, author: str) -> str:
-        who = signature(author, time)
+    def write_commit(self, tree: str, parent: str | None, time: datetime, message: str) -> str:
+        who = signature(AUTHOR, time)
         parents = f"parent {parent}\n" if parent else ""
         text = f"tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{message}"
         return self._write(ObjectType.COMMIT, text.encode(errors="replace"))
@@ -225,10 +233,7 @@ class Objects:
                 write()
                 self.read(oid)
         except (pygit2.GitError, OSError) as error:
-            code = errno.ENOSPC if "space" in str(error) else getattr(error, "errno", None) or errno.EIO
-            raise OSError(
-                code, f"cannot write to the history ({str(error).rpartition(': ')[2]})", self.path
-            ) from error
+            raise write_failure(str(error), self.path) from error
         self._unsynced.add(oid)
         return oid
 

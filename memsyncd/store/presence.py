@@ -1,4 +1,4 @@
-"""How the daemon makes itself known: a locked file with its state, which also keeps it to one instance."""
+"""The daemon's lock file, which holds its state and keeps it to one instance."""
 
 import fcntl
 import json
@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from memsyncd.disk import durable
 from memsyncd.errors import Refused
+from memsyncd.model import AlertKind
 from memsyncd.places import Places
+from memsyncd.store import codec, state
 from memsyncd.store.lock import acquire
 
 BEAT_SECONDS = 10
@@ -17,14 +19,25 @@ _SIZE = 24 << 10
 """The file is written whole at the start, so that it can still report a disk that has filled up."""
 
 
+class Failure(NamedTuple):
+    message: str
+    hint: str
+    kind: AlertKind = AlertKind.NOT_RECORDING
+
+
 class Pulse(NamedTuple):
     pid: int
     ready: bool = False
     beat: float = 0
     """By the monotonic clock, which stands still while the machine sleeps."""
     scanned: float = 0
-    failures: tuple[tuple[str, str], ...] = ()
-    """What is going wrong, each with its remedy."""
+    failures: tuple[Failure, ...] = ()
+    version: int = 1
+    """Of the state that it writes. A daemon that was started before an upgrade runs the old code."""
+
+    @property
+    def outdated(self) -> bool:
+        return self.version != state.VERSION
 
     @property
     def stuck(self) -> bool:
@@ -32,7 +45,7 @@ class Pulse(NamedTuple):
 
     @property
     def recording(self) -> bool:
-        return self.ready and not self.stuck
+        return self.ready and not self.stuck and not self.outdated
 
 
 class Presence:
@@ -52,9 +65,13 @@ class Presence:
     def is_intact(self) -> bool:
         return os.fstat(self._descriptor).st_nlink > 0
 
-    def publish(self, state: Pulse) -> None:
-        failures = tuple((message[:400], hint[:200]) for message, hint in state.failures[:3])
-        text = json.dumps(state._replace(beat=time.monotonic(), failures=failures))
+    def publish(self, pulse: Pulse) -> None:
+        failures = tuple(
+            Failure(message[:400], hint[:200], kind) for message, hint, kind in pulse.failures[:3]
+        )
+        text = json.dumps(
+            codec.encode(pulse._replace(beat=time.monotonic(), failures=failures, version=state.VERSION))
+        )
         os.pwrite(self._descriptor, f"{text}\n".encode().ljust(_SIZE), 0)
 
 
@@ -66,10 +83,16 @@ def pulse(places: Places) -> Pulse | None:
                 if acquire(descriptor, 0, fcntl.LOCK_SH):
                     return None
                 try:
-                    *state, failures = json.loads(os.pread(descriptor, _SIZE, 0).partition(b"\n")[0])
-                    return Pulse(*state)._replace(failures=tuple(map(tuple, failures)))
-                except ValueError:
+                    line = os.pread(descriptor, _SIZE, 0).partition(b"\n")[0]
+                    found: Pulse = codec.decoder(Pulse)(json.loads(line))
+                    return found
+                except (ValueError, TypeError):
                     time.sleep(0.002)
     except FileNotFoundError:
         return None
-    return Pulse(0, beat=time.monotonic())
+    return Pulse(0, beat=time.monotonic(), version=state.VERSION)
+
+
+def is_recording(places: Places) -> bool:
+    daemon = pulse(places)
+    return bool(daemon and daemon.recording)

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from memsyncd.disk import durable, replace
-from memsyncd.errors import Damaged, MemsyncError
+from memsyncd.errors import Damaged
+from memsyncd.key import Key
+from memsyncd.model import Progress
 from memsyncd.store import git, layout, objects
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, Objects
@@ -42,21 +44,21 @@ def copy(
     ref: str,
     commits: Sequence[Commit],
     content: Content,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
 ) -> int:
     """Copies commits, oldest first, as one line. Returns how many versions could not be read."""
     lost: list[str] = []
 
     def stream() -> Iterator[bytes]:
-        tree, held = None, dict[str, str]()
+        tree, held = None, dict[Key, str]()
         for number, commit in enumerate(commits):
             progress("Rewriting", number, len(commits))
             if not source.has(commit.tree):
                 lost.append(commit.id)
                 continue
-            files, emptied = list[bytes](), list[str]()
+            files, emptied = list[bytes](), list[Key]()
             for edit in _edits(source, tree, commit.tree, lost):
-                path = _quoted(layout.escape(edit.key))
+                path = _quoted(edit.key.escape())
                 if not edit.after:
                     files.insert(0, b"D %s\n" % path)
                     held.pop(edit.key, None)
@@ -72,22 +74,13 @@ def copy(
                 files += [b"M 100644 inline %s\ndata %d\n" % (path, len(found)), found, b"\n"]
             message = (commit.message + layout.purged_trailers(emptied)).encode()
             who = objects.signature(commit.author, commit.time).encode()
-            yield b"commit %s\nauthor %s\ncommitter %s\ndata %d\n%s\n" % (
-                ref.encode(),
-                who,
-                who,
-                len(message),
-                message,
-            )
+            yield b"commit %s\nauthor %s\ncommitter %s\n" % (ref.encode(), who, who)
+            yield b"data %d\n%s\n" % (len(message), message)
             yield from files
             tree = commit.tree
         yield b"done\n"
 
-    result = git.run(target, "fast-import", "--quiet", "--done", "--force", feed=stream())
-    if result.returncode:
-        raise MemsyncError(
-            f"history was not rewritten: {result.stderr.strip()[:200]}", "check the free disk space"
-        )
+    git.fast_import(target, stream(), "--force")
     return len(lost)
 
 

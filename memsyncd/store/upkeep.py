@@ -52,8 +52,12 @@ def pack(repository: str) -> None:
     """Safe beside recording: it moves no branch and drops no object, not even one that nothing names yet."""
     with locked(f"{repository}.pack-lock", 0):
         packs = f"{escape(repository)}/objects/pack"
-        for leftover in glob(f"{packs}/tmp_*") + glob(f"{packs}/.tmp-*"):
-            durable.remove(leftover)
+        # Recording, which may be writing a pack of its own, holds this lock.
+        with locked(f"{os.path.dirname(repository)}/lock", 60):
+            for leftover in (
+                path for name in ("tmp_*", ".tmp-*", "*.keep") for path in glob(f"{packs}/{name}")
+            ):
+                durable.remove(leftover)
         everything = ("-a", "--keep-unreachable") if len(glob(f"{packs}/*.pack")) >= _MOST_PACKS else ()
         result = git.run(repository, "repack", "-d", "-q", "--depth=50", *everything)
     if result.returncode:

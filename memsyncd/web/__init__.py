@@ -1,1 +1,1 @@
-"""The memory page: parse, call the engine, render."""
+"""The memory page: parse, call the layers below, render."""

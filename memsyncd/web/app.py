@@ -9,17 +9,19 @@ from flask import Flask, render_template, request, url_for
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
-from memsyncd.engine import history, phrasing
-from memsyncd.engine.alerts.naming import FIXES
-from memsyncd.engine.session import Session
-from memsyncd.engine.status import status
+from memsyncd.alerts.messages import FIXES
+from memsyncd.alerts.status import status
 from memsyncd.errors import MemsyncError, explain
-from memsyncd.model import scope_of
+from memsyncd.index import history
+from memsyncd.key import Key
 from memsyncd.notes.document import title_of
 from memsyncd.notes.inert import lines_safe
 from memsyncd.notes.marking import stretches
 from memsyncd.notes.typed import unbulleted
-from memsyncd.web import attention, files, past, picker, scopes, undoing
+from memsyncd.query import phrases
+from memsyncd.session import Session
+from memsyncd.web import alerts, files, picker, revert, scopes
+from memsyncd.web import history as timeline
 from memsyncd.web.site import Site, site
 
 
@@ -27,7 +29,7 @@ def create(session: Session) -> Flask:
     app = Flask(__name__)
     app.config.update(MAX_FORM_MEMORY_SIZE=None, SEND_FILE_MAX_AGE_DEFAULT=86400)
     app.extensions["site"] = state = Site(session)
-    for views in (scopes, files, past, undoing, attention):
+    for views in (scopes, files, timeline, revert, alerts):
         app.register_blueprint(views.views)
     app.add_url_rule("/pulse", view_func=pulse)
     app.before_request(_refresh)
@@ -36,29 +38,31 @@ def create(session: Session) -> Flask:
         app.register_error_handler(kind, _failed)
     templates = app.jinja_env
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.finalize = lambda value: lines_safe(value) if type(value) is str else value
+    templates.finalize = lambda value: (
+        lines_safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    )
     templates.filters.update(
         size=humanize.naturalsize,
-        counted=phrasing.count,
+        counted=phrases.count,
         day=_day,
         title_of=title_of,
         ago=lambda seconds: humanize.naturaltime(datetime.fromtimestamp(seconds)),
         plain=lambda text: unbulleted(text.strip()),
-        sentence=lambda text: text[:1].upper() + text[1:] + "." * (not text.endswith(".")),
+        sentence=lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
         typed=lambda text: Markup("\n") + text,  # A text box drops its first line break.
     )
     templates.globals.update(
         FIXES=FIXES,
         stretches=stretches,
-        without_notes=phrasing.without_notes,
+        without_notes=phrases.without_notes,
         id_of=state.id_of,
         file_url=lambda key, **values: url_for("files.file", file=state.id_of(key), **values),
         shorten=session.places.shorten,
-        path_of=lambda key: session.places.shorten(session.atlas.path_of(key)),
-        scope_name=lambda key: session.atlas.name_of(scope_of(key)),
-        short_id=lambda change: history.short_id(session, change),
-        circumstance=lambda change: phrasing.circumstance(session, change),
-        section=lambda key, recorded: phrasing.section(session, key, recorded),
+        path_of=lambda key: session.atlas.shown(key),
+        scope_name=lambda key: session.atlas.name_of(Key(key).scope),
+        short_id=lambda change: history.short_id(session.index, change),
+        circumstance=lambda change: phrases.circumstance(session.index, change),
+        section=lambda key, recorded: phrases.section(session.atlas, key, recorded),
     )
     for name in templates.list_templates():
         templates.get_template(name)
@@ -73,17 +77,17 @@ def _refresh() -> None:
 def _version(report: Any) -> str:
     """Differs once anything that a view shows has changed."""
     session = site().session
-    shown = history.latest_seq(session), session.atlas, report.recording, report[1:]
+    shown = history.latest_seq(session.index), session.atlas, report.recording, report[1:]
     return sha256(ascii(shown).encode()).hexdigest()[:16]
 
 
 def pulse() -> str:
-    return _version(status(site().session))
+    return _version(status(site().session.index, site().session.atlas))
 
 
 def _frame() -> dict[str, Any]:
     session, said = site().session, request.args.get("said", 0, type=int)
-    report = status(session)
+    report = status(session.index, session.atlas)
     return {
         "report": report,
         "version": _version(report),

@@ -8,26 +8,31 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from memsyncd.disk.read import current
-from memsyncd.engine import history, limits, moments, overview, saving, versions
-from memsyncd.engine.memory import remembering
-from memsyncd.engine.overview import Held
-from memsyncd.engine.traits import agent_of, format_of, traits_of
-from memsyncd.engine.write import Outcome, OverLimit
 from memsyncd.errors import MemsyncError, Refused, explain
-from memsyncd.model import scope_of
+from memsyncd.index import catalog, history
+from memsyncd.index.catalog import Recorded
+from memsyncd.key import Key
+from memsyncd.model import Action
 from memsyncd.notes.document import gist
 from memsyncd.notes.note import Note
 from memsyncd.notes.typed import for_typing
+from memsyncd.ops import edit, remember
+from memsyncd.query.diff import fault
+from memsyncd.query.show import state_now
+from memsyncd.query.times import parse_time
+from memsyncd.record.transaction import Outcome, OverLimit
 from memsyncd.web import picker
 from memsyncd.web.paging import page_of
 from memsyncd.web.site import LARGEST, Notice, site
+from memsyncd.workspace import limits
+from memsyncd.workspace.traits import agent_of, format_of, notes_in, traits_of
 
 views = Blueprint("files", __name__)
 _PAGE = 200
 
 
 class Version(NamedTuple):
-    key: str
+    key: Key
     seq: int
     """The change that wrote it, or 0."""
     content: bytes | None
@@ -37,17 +42,23 @@ class Version(NamedTuple):
         return sha256(self.content or b"").hexdigest()[:16]
 
     def notes(self) -> list[Note]:
-        return versions.notes_in(site().session, self.key, self.content)
+        return notes_in(site().session.atlas.scopes, self.key, self.content)
 
     def note(self, number: int) -> Note:
         notes = self.notes()
         return notes[number] if 0 <= number < len(notes) else abort(404)
 
 
-def _version(key: str, seq: int | None = None) -> Version:
+def _version(key: Key, seq: int | None = None) -> Version:
     session = site().session
-    edits = history.state_at(session, history.latest_seq(session) if seq is None else seq, site().file(key))
-    return Version(key, edits[0].seq, session.content(edits[0].after)) if edits else Version(key, 0, None)
+    edits = history.state_at(
+        session.index, history.latest_seq(session.index) if seq is None else seq, site().file(key)
+    )
+    return (
+        Version(key, edits[0].seq, session.repository.content(edits[0].after))
+        if edits
+        else Version(key, 0, None)
+    )
 
 
 def _number(name: str) -> int | None:
@@ -55,7 +66,7 @@ def _number(name: str) -> int | None:
     return number if number is None or 0 <= number < LARGEST else abort(404)
 
 
-def _base(key: str) -> Version:
+def _base(key: Key) -> Version:
     """After a purge, the text that it took out would look like part of the user's edit."""
     base = _version(key, _number("base") or 0)
     if request.values.get("sum", base.sum) != base.sum:
@@ -64,44 +75,44 @@ def _base(key: str) -> Version:
     return base
 
 
-def about(key: str) -> dict[str, Any]:
+def about(key: Key) -> dict[str, Any]:
     """What heads each of a file's views."""
     session = site().session
-    held = next(iter(overview.held(session, site().file(key))), Held(key))
-    standing, fixed = overview.standing(session, held), traits_of(session.atlas.scopes, key)[1].history_only
+    held = next(iter(catalog.listed(session.index, site().file(key))), Recorded(key))
+    now_is, fixed = state_now(session.atlas, held), traits_of(session.atlas.scopes, key)[1].history_only
     return {
         "key": key,
         "held": held,
-        "standing": standing,
+        "now_is": now_is,
         "agent": agent_of(session.config.agents, session.atlas.scopes, key),
-        "choice": picker.choice_of(session, scope_of(key)),
+        "choice": picker.choice_of(session, key.scope),
         "fixed": fixed,
-        "can_edit": standing.state in ("present", "empty", "missing") and not fixed,
+        "can_edit": now_is.state in ("present", "empty", "missing") and not fixed,
     }
 
 
 def _notes_view(shown: Version, **more: Any) -> str:
     session, key, files = site().session, shown.key, site().file(shown.key)
-    earlier, later = versions.neighbours(session, files, shown.seq)
-    fault = versions.fault(session, key, shown.content)
-    notes = [] if fault else shown.notes()
+    earlier, later = history.neighbours(session.index, files, shown.seq)
+    unreadable = fault(session.atlas, key, shown.content)
+    notes = [] if unreadable else shown.notes()
     line = _number("line")
     showing = next((n.number for n in notes if n.last_line >= line), None) if line else _number("note")
-    wordings = history.note_lines(session, files.ids[0]) if files.ids and not later else {}
+    wordings = history.note_lines(session.index, files.ids[0]) if files.ids and not later else {}
     return render_template(
         "file.html",
         **about(key),
         shown=shown,
-        change=shown.seq and history.at_seq(session, shown.seq).change,
+        change=shown.seq and history.at_seq(session.index, shown.seq).change,
         earlier=earlier,
         later=later,
-        fault=fault,
+        fault=unreadable,
         page=page_of(notes, _PAGE, showing),
         showing=showing,
         has_nested=any(note.parent == showing for note in notes),
         takes_notes=format_of(session.atlas.scopes, key).takes_notes,
         wordings=dict(zip((note.number for note in notes if not note.is_frame), wordings, strict=False)),
-        unloaded={} if fault else limits.unloaded(session.atlas, key, shown.content or b""),
+        unloaded={} if unreadable else limits.unloaded(session.atlas, key, shown.content or b""),
         **more,
     )
 
@@ -111,7 +122,7 @@ def file(file: int) -> str:
     key, seq = site().key_of(file), _number("at")
     if when := request.args.get("when"):
         seq = history.seq_at(
-            site().session, moments.parse_time(when, datetime.now().astimezone(), end_of_day=True)
+            site().session.index, parse_time(when, datetime.now().astimezone(), end_of_day=True)
         )
     return _notes_view(_version(key, seq), is_past=seq is not None)
 
@@ -129,25 +140,25 @@ def editor(file: int, mode: str) -> str | Response:
     )
 
 
-def _write(key: str, *, dry_run: bool) -> Outcome:
+def _write(key: Key, *, dry_run: bool) -> Outcome:
     session, text, number = site().session, request.form.get("text", ""), _number("note")
     if request.form.get("mode") == "add":
-        notes = remembering.notes_in(session, key, text, None, distill=False)
-        return remembering.remember(session, key, notes, dry_run=dry_run).outcome
+        notes = remember.new_notes(session, key, text, None, distill=False)
+        return remember.remember(session, key, notes, dry_run=dry_run).outcome
     base, seen = _base(key), _number("overruling")
     if number is None:
-        edited = saving.with_text(session, key, base.content, text)
+        edited = edit.with_text(session, key, base.content, text)
     elif text.strip():
-        edited = saving.with_note(session, key, base.content or b"", base.note(number), text)
+        edited = edit.with_note(session, key, base.content or b"", base.note(number), text)
     else:
         raise Refused("that would leave the note empty", "to remove it, cancel and choose Delete")
     overruling = None if seen is None else _version(key, seen).content or b""
-    return saving.save(session, key, base.content, edited, overruling=overruling, dry_run=dry_run)
+    return edit.save(session, key, base.content, edited, overruling=overruling, dry_run=dry_run)
 
 
 @views.post("/file/<int:file>/check")
 def check(file: int) -> dict[str, Any]:
-    """How the file would stand after this draft. Only a hard limit turns Save off."""
+    """How the file would be after this draft. Only a hard limit turns Save off."""
     session, key, blocked = site().session, site().key_of(file), False
     try:
         changed = _write(key, dry_run=True).files
@@ -157,7 +168,7 @@ def check(file: int) -> dict[str, Any]:
         usage, blocked = error.usage, True
     except MemsyncError:
         usage = None
-    said = f"{usage}{'. That is over the limit, so it cannot be saved.' * blocked}" if usage else ""
+    said = f"{usage}{'. That is over the limit, so it cannot be saved.' if blocked else ''}" if usage else ""
     return {"blocked": blocked, "share": usage and usage.share, "said": said}
 
 
@@ -187,7 +198,7 @@ def save(file: int) -> Response | tuple[str, int]:
     return site().wrote(outcome, "Saved", ".file", file=file, note=number, _anchor=anchor)
 
 
-def _place_now(key: str, text: str, was: int) -> int:
+def _place_now(key: Key, text: str, was: int) -> int:
     """What was written meanwhile may have shifted the note."""
     said = gist(text)
     places = (note.number for note in _version(key).notes() if note.key == said)
@@ -198,10 +209,10 @@ def _place_now(key: str, text: str, was: int) -> int:
 def delete(file: int) -> Response:
     key, number = site().key_of(file), _number("note") or 0
     session, base = site().session, _base(key)
-    without = saving.with_note(session, key, base.content or b"", base.note(number), "")
+    without = edit.with_note(session, key, base.content or b"", base.note(number), "")
     try:
-        outcome = saving.save(session, key, base.content, without, action="forget")
-    except saving.Collided:
+        outcome = edit.save(session, key, base.content, without, action=Action.FORGET)
+    except edit.Collided:
         said = Notice("That note has just been changed, so nothing was deleted.")
         return site().say(said, ".file", file=file, note=number)
     return site().wrote(

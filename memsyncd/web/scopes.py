@@ -3,16 +3,18 @@
 from flask import Blueprint, render_template, request
 from werkzeug import Response
 
-from memsyncd.engine import history, overview
-from memsyncd.engine.history import Filter
-from memsyncd.engine.memory import layers, pages
-from memsyncd.engine.overview import Held
-from memsyncd.engine.traits import agent_of
-from memsyncd.model import scope_of
+from memsyncd.agents.table import LONG_TERM, is_daily
+from memsyncd.index import catalog
+from memsyncd.index.catalog import Recorded
+from memsyncd.index.history import Filter
+from memsyncd.query import show
+from memsyncd.serve import pages
 from memsyncd.web import picker
+from memsyncd.web.history import timeline
 from memsyncd.web.paging import page_of
-from memsyncd.web.past import timeline
 from memsyncd.web.site import site
+from memsyncd.workspace import layers
+from memsyncd.workspace.traits import agent_of
 
 views = Blueprint("scopes", __name__)
 
@@ -26,20 +28,24 @@ def _choice(scope: int | None) -> str:
 def scope(scope: int | None = None) -> str:
     session, choice = site().session, _choice(scope)
     chosen = picker.scopes_of(session, choice)
-    files = history.files_under(session, [each.id for each in chosen])
-    held = {key: Held(key) for each in chosen for key in overview.unrecorded(session, each)}
-    held |= {file.key: file for file in overview.held(session, files)}
-    saved = {key for key in held if "/pages/" in key and layers.is_page(session, key)}
-    troubled = {key for path in overview.troubles(session) for _, _, key in session.atlas.keys_at(path)}
-    dated = sorted((file for file in held.values() if layers.is_daily(file.key)), reverse=True)
-    listed = sorted(file for file in held.values() if file.key not in saved and not layers.is_daily(file.key))
+    files = catalog.files_under(session.index, *(each.id for each in chosen))
+    held = {
+        key: Recorded(key)
+        for each in chosen
+        for key in show.unrecorded(session.atlas, session.config.agents, each)
+    }
+    held |= {file.key: file for file in catalog.listed(session.index, files)}
+    saved = {key for key in held if "/pages/" in key and layers.is_page(session.atlas, key)}
+    troubled = {key for path in show.troubles(session.atlas) for _, _, key in session.atlas.keys_at(path)}
+    dated = sorted((file for file in held.values() if is_daily(file.key.path)), reverse=True)
+    listed = sorted(file for file in held.values() if file.key not in saved and not is_daily(file.key.path))
     listed += dated
-    listed.sort(key=lambda f: (not f.blob and f.key not in troubled, not f.key.endswith("/MEMORY.md")))
+    listed.sort(key=lambda f: (not f.blob and f.key not in troubled, f.key.name != LONG_TERM))
     page = page_of(listed, 40)
     rows = [
         (
             file,
-            overview.standing(session, file),
+            show.state_now(session.atlas, file),
             agent_of(session.config.agents, session.atlas.scopes, file.key),
         )
         for file in page.items
@@ -66,5 +72,5 @@ def saved_pages(scope: int) -> str:
 @views.post("/file/<int:file>/delete-page")
 def delete_page(file: int) -> Response:
     session, key = site().session, site().key_of(file)
-    outcome = pages.delete(session, [key] * layers.is_page(session, key))
-    return site().wrote(outcome, "Deleted", ".saved_pages", scope=site().id_of(scope_of(key)))
+    outcome = pages.delete(session, [key] if layers.is_page(session.atlas, key) else [])
+    return site().wrote(outcome, "Deleted", ".saved_pages", scope=site().id_of(key.scope))

@@ -10,10 +10,10 @@ from pathlib import Path
 from waitress.server import create_server
 
 from memsyncd.disk import durable
-from memsyncd.engine.session import Session
 from memsyncd.errors import Refused
 from memsyncd.model import MAX_FILE_SIZE
 from memsyncd.places import Places
+from memsyncd.session import Session
 from memsyncd.web.app import create
 from memsyncd.web.guard import Guard
 

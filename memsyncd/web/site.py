@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 from flask import abort, current_app, redirect, url_for
 from werkzeug import Response
 
-from memsyncd.engine import history, phrasing
-from memsyncd.engine.history import Files
-from memsyncd.engine.notices import notices_of
-from memsyncd.engine.session import Session
-from memsyncd.engine.write import Outcome
+from memsyncd.index import catalog, history
+from memsyncd.index.catalog import Files
+from memsyncd.key import Key
+from memsyncd.ops.notices import notices_of
+from memsyncd.query import phrases
+from memsyncd.record.transaction import Outcome
+from memsyncd.session import Session
 
 LARGEST = 1 << 60
 """Of the numbers that a request may give, so that the index can take them."""
@@ -29,21 +31,21 @@ class Site:
         self.session = session
         self.notices: list[Notice] = []
         self._ids: dict[str, int] = {}
-        self._keys: list[str] = []
+        self._keys: list[Key] = []
 
     def id_of(self, key: str) -> int:
         if key not in self._ids:
             self._ids[key] = len(self._keys)
-            self._keys.append(key)
+            self._keys.append(Key(key))
         return self._ids[key]
 
-    def key_of(self, number: int, *, is_file: bool = True) -> str:
-        if not 0 <= number < len(self._keys) or ("/" in self._keys[number]) != is_file:
+    def key_of(self, number: int, *, is_file: bool = True) -> Key:
+        if not 0 <= number < len(self._keys) or bool(self._keys[number].path) != is_file:
             abort(404)
         return self._keys[number]
 
-    def file(self, key: str) -> Files:
-        return history.file_with(self.session, key)
+    def file(self, key: Key) -> Files:
+        return catalog.file_with(self.session.index, key)
 
     def say(self, notice: Notice, endpoint: str, **values: Any) -> Response:
         self.notices.append(notice)
@@ -51,8 +53,8 @@ class Site:
 
     def wrote(self, outcome: Outcome, done: str, endpoint: str, **values: Any) -> Response:
         ids = tuple(change.id for change in outcome.changes)
-        named = ", ".join(history.short_id(self.session, each) for each in ids)
-        sentences = [f"{done} as {named}.", phrasing.STALE_CONVERSATIONS, *notices_of(self.session, outcome)]
+        named = ", ".join(history.short_id(self.session.index, each) for each in ids)
+        sentences = [f"{done} as {named}.", phrases.STALE_CONVERSATIONS, *notices_of(self.session, outcome)]
         return self.say(Notice(" ".join(sentences) if ids else "Nothing changed.", ids), endpoint, **values)
 
 

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from machine import Machine
+from helpers.machine import Machine
 
 from benchmark import commands, finding, footprint, growth, serving, syncing
 

@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from machine import wait_until
+from helpers.machine import wait_until
 
 from benchmark import histories, views
 from benchmark.timing import CLICK, PYGIT2, compare, heading, row, run

@@ -9,9 +9,9 @@ import statistics
 import time
 from pathlib import Path
 
-from agent_client import connected
+from helpers.agent_client import connected
 
-from memsyncd.engine import embedding
+from memsyncd.index import embedding
 
 
 def measure(machine, names=("tuning", "held-out")):

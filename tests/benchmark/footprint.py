@@ -7,7 +7,7 @@ import statistics
 import time
 from pathlib import Path
 
-from machine import Machine, wait_until, write
+from helpers.machine import Machine, wait_until, write
 
 from benchmark import histories
 from benchmark.commands import append

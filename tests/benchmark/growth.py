@@ -2,7 +2,7 @@
 
 import sys
 
-from machine import Machine, write
+from helpers.machine import Machine, write
 
 from benchmark import histories
 from benchmark.timing import MEMSYNC

@@ -5,8 +5,9 @@ import subprocess
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from machine import write
+from helpers.machine import write
 
+from memsyncd.key import Key
 from memsyncd.model import Change, Origin
 from memsyncd.store import layout
 
@@ -64,7 +65,10 @@ def extend(machine, notes, changes):
             notes.edit(contents[name], 300)
             time = start + timedelta(minutes=number)
             change = Change(notes.random.randbytes(16).hex(), time, "laptop", Origin.EXTERNAL, "work")
-            message, text = layout.message(change, [f"work/{name}"]), _TITLE + "".join(contents[name])
+            message, text = (
+                layout.message(layout.Entry(change, {Key.of("work", name): ""})),
+                _TITLE + "".join(contents[name]),
+            )
             git.stdin.write(
                 f"commit {layout.MAIN}\ncommitter memsync <memsync@localhost> {int(time.timestamp())} +0000\n"
                 f"data {len(message)}\n{message}{'' if number else f'from {layout.MAIN}^0{chr(10)}'}"

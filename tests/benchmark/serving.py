@@ -6,8 +6,8 @@ import subprocess
 import time
 from datetime import date, timedelta
 
-from agent_client import connected
-from machine import write
+from helpers.agent_client import connected
+from helpers.machine import write
 
 from benchmark import histories
 from benchmark.timing import CLICK, MEMSYNC, PYGIT2, compare, heading, row, run

@@ -6,7 +6,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from machine import Machine, wait_until
+from helpers.machine import Machine, wait_until
 
 from benchmark import histories
 from benchmark.timing import MEMSYNC, heading, row, run

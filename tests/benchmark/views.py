@@ -5,8 +5,8 @@ import re
 import statistics
 import time
 
-from machine import wait_until, write
-from page_server import served
+from helpers.machine import wait_until, write
+from helpers.page_server import served
 
 from benchmark.timing import row
 

@@ -6,17 +6,17 @@ from memsyncd.cli.lazy import LazyGroup
 
 _SECTIONS = {
     "Serve": {
-        "connect": ("agent.wiring", "Wire memsync into Claude Code, Codex or Gemini CLI"),
-        "context": ("agent.serving", "Print what an agent should load"),
-        "mcp": ("agent.serving", "The MCP server, on stdio"),
-        "hook": ("agent.serving", "What an agent's hooks call"),
+        "connect": ("agent.connect", "Wire memsync into Claude Code, Codex or Gemini CLI"),
+        "context": ("agent.serve", "Print what an agent should load"),
+        "mcp": ("agent.serve", "The MCP server, on stdio"),
+        "hook": ("agent.serve", "What an agent's hooks call"),
     },
     "Keep": {
-        "promote": ("agent.keeping", "Copy daily notes that recur into MEMORY.md"),
-        "save": ("agent.keeping", "Save a page"),
-        "pages": ("agent.keeping", "List, delete or clear saved pages"),
-        "contexts": ("agent.profiles", "Profiles and their contexts"),
-        "model": ("agent.wiring", "Turn on search by meaning"),
+        "promote": ("agent.pages", "Copy daily notes that recur into MEMORY.md"),
+        "save": ("agent.pages", "Save a page"),
+        "pages": ("agent.pages", "List, delete or clear saved pages"),
+        "contexts": ("agent.contexts", "Profiles and their contexts"),
+        "model": ("agent.connect", "Turn on search by meaning"),
     },
 }
 

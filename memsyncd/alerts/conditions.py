@@ -1,0 +1,75 @@
+"""The alerts about files as they are now, and about memsync itself."""
+
+import shlex
+from collections.abc import Iterator
+
+from memsyncd.alerts.messages import named, recorded
+from memsyncd.disk import durable
+from memsyncd.disk.read import current
+from memsyncd.index import incidents
+from memsyncd.index.connection import Index
+from memsyncd.index.history import short_id_at
+from memsyncd.model import Alert, AlertKind, alert_id
+from memsyncd.store import precious, presence, state, sync_state
+from memsyncd.store.presence import Failure
+from memsyncd.workspace.atlas import Atlas
+
+
+def own_troubles(atlas: Atlas) -> Iterator[Alert]:
+    places, repository = atlas.places, atlas.places.repository
+    if lost := durable.load(places.file("history-lost")):
+        message = f"the history repository was found missing at {lost.decode()}, and a new one was begun"
+        hint = f"stop the service, and put {repository} back from a backup"
+        yield Alert(AlertKind.HISTORY_LOST, repository, message, hint, alert_id(message))
+    daemon = presence.pulse(places)
+    failures = list(daemon.failures if daemon else ())
+    # A sync that works from a shell does not show that the service's does.
+    failure = atlas.remote and sync_state.status(places).failure
+    if failure and all(each.kind is not AlertKind.SYNC_FAILING for each in failures):
+        failures.append(Failure(f"sync fails: {failure.message}", failure.hint, AlertKind.SYNC_FAILING))
+    yield from (Alert(kind, repository, message, hint) for message, hint, kind in failures)
+    for error in (faults := precious.unreadable(places)).values():
+        yield Alert(AlertKind.DAMAGED, repository, error.message, error.hint, alert_id(error.message))
+    for erased in () if places.file(state.ERASED.name) in faults else state.erased(places):
+        message = "a text that was purged from the remote is still stored here; it is not sent again"
+        yield Alert(AlertKind.SECRET, repository, message, f"memsync purge --alert {erased}", erased)
+
+
+def secrets(index: Index, atlas: Atlas) -> Iterator[Alert]:
+    for key, alert, kind, line, change in recorded(atlas, incidents.secrets(index)):
+        path, message = atlas.path_of(key), f"holds what looks like {kind} on line {line}"
+        yield Alert(AlertKind.SECRET, path, message, f"memsync purge --alert {alert}", alert, (change,))
+
+
+def malformed(index: Index, atlas: Atlas) -> Iterator[Alert]:
+    for key, fault, change, seq in recorded(atlas, incidents.malformed(index)):
+        quoted = shlex.quote(path := atlas.path_of(key))
+        good = (short_id_at(index, seq),) if seq else ()
+        hint = f"memsync restore {quoted} --at {good[0]}" if good else f"memsync edit {quoted}"
+        message = f"has no notes that can be read: {fault}"
+        yield Alert(AlertKind.UNREADABLE, path, message, hint, changes=(change,), subjects=good)
+
+
+def moved(index: Index, atlas: Atlas) -> Iterator[Alert]:
+    if atlas.absent:
+        from memsyncd.alerts.moved import stranded
+
+        yield from stranded(index, atlas)
+
+
+def over_limits(index: Index, atlas: Atlas) -> tuple[list[Alert], list[Alert]]:
+    """The files that are over their agent's limit, and those that are near it."""
+    over, near = list[Alert](), list[Alert]()
+    for key, change in recorded(atlas, incidents.near_limits(index)):
+        from memsyncd.workspace import limits
+
+        content = current(path := atlas.path_of(key)) or b""
+        usage = limits.usage(atlas, key, content)
+        if usage and usage.share >= limits.NEARLY and b"\0" not in content:
+            cut = limits.unloaded(atlas, key, content)
+            message = f"is at {usage}" + (f", so these are not loaded: {named(*cut.values())}" if cut else "")
+            alert = Alert(
+                AlertKind.OVER_LIMIT, path, message, f"memsync edit {shlex.quote(path)}", changes=(change,)
+            )
+            (over if usage.share > 1 else near).append(alert)
+    return over, near

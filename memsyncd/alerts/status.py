@@ -1,0 +1,43 @@
+"""Is it recording, and what needs the user."""
+
+from typing import NamedTuple
+
+from memsyncd.alerts.gather import gather
+from memsyncd.index import unsent
+from memsyncd.index.connection import Index
+from memsyncd.model import Alert
+from memsyncd.store import presence, sync_state
+from memsyncd.store.presence import Pulse
+from memsyncd.store.sync_state import SyncStatus
+from memsyncd.workspace.atlas import Atlas
+
+
+class Status(NamedTuple):
+    daemon: Pulse | None
+    files: int
+    scopes: int
+    alerts: list[Alert]
+    warnings: list[Alert]
+    sync: SyncStatus | None
+    unsent: int
+
+    @property
+    def recording(self) -> bool:
+        return bool(self.daemon and self.daemon.recording)
+
+
+def status(index: Index, atlas: Atlas) -> Status:
+    found, sync = gather(index, atlas), sync_state.status(atlas.places) if atlas.remote else None
+    waiting = _unsent(index, atlas, sync) if sync else 0
+    daemon = presence.pulse(atlas.places)
+    return Status(daemon, atlas.files, atlas.filled_scopes, found.open, found.warnings, sync, waiting)
+
+
+def _unsent(index: Index, atlas: Atlas, sync: SyncStatus) -> int:
+    """The changes that sync has not yet looked at."""
+    links, excluded = sync_state.links(atlas.places), {each.path for each in sync.excluded}
+    return sum(
+        unsent.count_after(index, scope.id, links[scope.id].upto)
+        for scope in atlas.active
+        if scope.id in links and not (scope.id in atlas.absent or scope.local or scope.root in excluded)
+    )

@@ -1,1 +1,0 @@
-"""What memsync does. Returns data and never prints."""

@@ -1,1 +1,0 @@
-"""Memory as memsync serves it to agents: layers, contexts and saved pages."""

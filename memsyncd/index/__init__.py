@@ -1,0 +1,1 @@
+"""index.db: building it, and every query. No SQL stands outside this package."""

@@ -1,0 +1,226 @@
+"""Brings the index up to the repository, by working out what each change did to each note."""
+
+import os
+import sqlite3
+from array import array
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from functools import lru_cache
+
+from memsyncd.agents.table import day_of
+from memsyncd.errors import Damaged
+from memsyncd.index import schema
+from memsyncd.index.detection import Detector
+from memsyncd.index.lineage import MOVE_SECONDS, Lineage, Revision
+from memsyncd.key import Key
+from memsyncd.model import Action, Change, Progress, Scope, secret_id
+from memsyncd.notes import secrets
+from memsyncd.notes.document import is_utf8
+from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.note import Note
+from memsyncd.places import Places
+from memsyncd.store import layout
+from memsyncd.store.lock import locked
+from memsyncd.store.objects import Commit, Edit, Objects
+from memsyncd.workspace import limits
+from memsyncd.workspace.traits import format_of, traits_of
+
+_BATCH = 2000
+_MOST_NOTES_HELD = 150_000
+_WAIT_SECONDS = 3600
+
+
+def update(places: Places, progress: Progress, *, rebuild: bool) -> sqlite3.Connection:
+    path = places.file("index.db")
+
+    def filled(old: sqlite3.Connection | None, new: Callable[[], sqlite3.Connection]) -> sqlite3.Connection:
+        try:
+            if old and _catch_up(places, progress, old):
+                return old
+        except sqlite3.Error as error:
+            if not schema.is_corrupt(error, path):
+                raise
+        _catch_up(places, progress, empty := new())
+        return empty
+
+    with locked(f"{path}.lock", _WAIT_SECONDS):
+        try:
+            return filled(None if rebuild else schema.connect(path), lambda: schema.create(path))
+        except (sqlite3.Error, OSError) as error:
+            if isinstance(error, sqlite3.Error) and not schema.is_disk_failure(error):
+                raise
+            return filled(schema.copy_in_memory(path), lambda: schema.copy_in_memory(os.devnull))
+
+
+def _catch_up(places: Places, progress: Progress, connection: sqlite3.Connection) -> bool:
+    """False if the index belongs to some other history."""
+    with ExitStack() as on_failure:
+        on_failure.callback(connection.close)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        indexer = Indexer(connection, Objects(places.repository))
+        waiting = indexer.commits_after(schema.meta(connection, "tip"), layout.read_ref(places.repository))
+        if waiting is None:
+            return False
+        for start in range(0, len(waiting), _BATCH):
+            connection.execute("BEGIN IMMEDIATE")
+            for number, commit in enumerate(waiting[start : start + _BATCH], start):
+                progress("Indexing", number, len(waiting))
+                indexer.add(commit)
+            indexer.finish_batch()
+            connection.execute("COMMIT")
+        on_failure.pop_all()
+    return True
+
+
+class Indexer:
+    def __init__(self, connection: sqlite3.Connection, objects: Objects) -> None:
+        self._db, self._objects = connection, objects
+        self._meta = {name: schema.meta(connection, name) for name in ("tip", "tree", "damaged")}
+        self._scopes: Mapping[str, Scope] = {}
+        self._lineage, self._detector = Lineage(connection), Detector(connection)
+        self._read = lru_cache(4)(objects.read)
+        self._formats: dict[str, Format] = {}
+        self._latest: dict[int, tuple[str | None, list[Note]]] = {}
+        """By file, the most recently changed last: its last version, parsed."""
+        self._notes_held = 0
+        self._touched: dict[int, tuple[int, Edit]] = {}
+
+    def commits_after(self, known: str | None, tip: str | None) -> list[str] | None:
+        """Oldest first."""
+        found, parent = [], tip
+        try:
+            for commit in self._objects.ancestry(tip, known):
+                found.append(commit.id)
+                parent = commit.parent
+        except Damaged:
+            self._meta["damaged"] = True
+        if known and parent != known:
+            return None
+        if found:
+            self._read_scopes(self._objects.commit(found[0]))
+        return found[::-1]
+
+    def _read_scopes(self, commit: Commit) -> None:
+        try:
+            content = self._objects.read(self._objects.lookup(commit.tree, layout.MANIFEST) or "0" * 40)
+            self._scopes = layout.scopes_in(content)
+        except Damaged:
+            self._meta["damaged"] = True
+
+    def add(self, commit_id: str) -> None:
+        commit, damaged = self._objects.commit(commit_id), list[str]()
+        edits = [
+            edit for edit in self._objects.edits(self._meta["tree"], commit.tree, damaged) if edit.key.path
+        ]
+        if damaged:
+            edits, self._meta["damaged"] = self._edits_by_index(commit), True
+        for key in layout.purged_in(commit.message):
+            edits.append(Edit(key, blob := self._objects.lookup(commit.tree, key), blob))
+        if edits and (change := layout.change_in(commit.message, commit.time)):
+            arrived = int(dict(layout.trailers(commit.message)).get("Received", change.time.timestamp()))
+            edits = list({edit.key: edit for edit in reversed(edits)}.values())[::-1]
+            self._add_change(change, arrived, edits, layout.renames_in(commit.message))
+        self._meta["tip"] = commit.id
+        if damaged != [""] or self._objects.has(commit.tree):
+            self._meta["tree"] = commit.tree
+
+    def _edits_by_index(self, commit: Commit) -> list[Edit]:
+        """With the tree before it unreadable, a commit is compared with what the index last saw."""
+        known = dict(self._db.execute("SELECT key, blob FROM files"))
+        files = (edit for edit in self._objects.edits(None, commit.tree, []) if edit.key.path)
+        return [
+            edit._replace(before=known.get(edit.key)) for edit in files if known.get(edit.key) != edit.after
+        ]
+
+    def _add_change(
+        self, change: Change, arrived: int, edits: list[Edit], renames: Mapping[Key, Key]
+    ) -> None:
+        zone, time = change.time.utcoffset(), int(change.time.timestamp())
+        row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
+        insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        seq = self._db.execute(insert, (*row, change.agent, arrived)).lastrowid or 0
+        revisions = (self._add_edit(seq, change.action, edit, renames.get(edit.key)) for edit in edits)
+        if change.action is Action.FIRST and not self._db.execute("SELECT 1 FROM missing").fetchone():
+            deque(revisions, maxlen=0)
+            return
+        listed = list(revisions)
+        query = "SELECT seq FROM changes WHERE arrived >= ? ORDER BY arrived LIMIT 1"
+        recent = min(seq, self._db.execute(query, (arrived - MOVE_SECONDS,)).fetchone()[0])
+        for revision in listed:
+            self._lineage.connect(revision, recent)
+        self._detector.examine(seq, change, listed, recent)
+
+    def _notes(self, form: Format, blob: str | None) -> list[Note]:
+        return form.notes(self._read(blob)) if blob else []
+
+    def _advance(
+        self, file: int, form: Format, was: str | None, blob: str | None
+    ) -> tuple[list[Note], list[Note]]:
+        """The notes of the last version that could be read, and of the new one."""
+        new = self._notes(form, blob)
+        held, old = self._latest.pop(file, (None, []))
+        self._latest[file] = blob, new
+        self._notes_held += len(new) - len(old)
+        while self._notes_held > _MOST_NOTES_HELD and len(self._latest) > 1:
+            self._notes_held -= len(self._latest.pop(next(iter(self._latest)))[1])
+        return old if held == was else self._notes(form, was), new
+
+    def _add_edit(self, seq: int, action: Action, edit: Edit, renamed_to: Key | None) -> Revision:
+        key, day = edit.key, day_of(edit.key)
+        self._db.execute("INSERT OR IGNORE INTO files (key, day) VALUES (?, ?)", (key, day))
+        file = self._db.execute("SELECT id FROM files WHERE key = ?", (key,)).fetchone()[0]
+        size, revision, fault = 0, Revision(file, 0, [], []), None
+        try:
+            size = len(self._read(edit.after)) if edit.after else 0
+            form = self._formats.get(key) or self._formats.setdefault(key, format_of(self._scopes, edit.key))
+            revision = self._revise(seq, file, form, edit.after, action is Action.CONFLICT)
+        except (Malformed, Damaged) as error:
+            fault = error.message
+            self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
+        if day:
+            self._lineage.add_themes(seq, file)
+        edited, removed = sum(bool(wording.previous) for wording in revision.written), len(revision.removed)
+        added = len(revision.written) - edited
+        row = seq, file, edit.before, edit.after, size, added, removed, edited, fault, renamed_to
+        self._db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        update = (
+            "UPDATE files SET blob = ?, size = ?, notes = notes + ?, fault = ?, handed_over = ? WHERE id = ?"
+        )
+        self._db.execute(update, (edit.after, size, added - removed, fault, action is Action.HANDOVER, file))
+        self._touched[file] = seq, edit
+        return revision
+
+    def _revise(self, seq: int, file: int, form: Format, blob: str | None, loose: bool) -> Revision:
+        row = self._db.execute("SELECT blob, wordings FROM contents WHERE file = ?", (file,)).fetchone()
+        old, new = self._advance(file, form, row and row[0], blob)
+        revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new, loose)
+        lines = array("i", [note.line for note in new]), array("i", [note.last_line for note in new])
+        self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", (file, blob, ids, *lines))
+        return revision
+
+    def finish_batch(self) -> None:
+        for file, (seq, edit) in self._touched.items():
+            with suppress(Damaged):
+                self._inspect(file, seq, edit.key, self._read(edit.after) if edit.after else b"")
+        self._touched.clear()
+        self._lineage.finish_batch()
+        self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
+
+    def _inspect(self, file: int, seq: int, key: Key, content: bytes) -> None:
+        """What matters only of a file as it is now."""
+        trait = traits_of(self._scopes, key)[1]
+        # A limit that the user can change, or that other files share, is worked out when asked.
+        near = content and any(
+            limit.setting or limits.measure(content, limit.unit) >= limits.NEARLY * limit.amount
+            for limit in trait.limits
+        )
+        self._db.execute("UPDATE files SET near_limit = ? WHERE id = ?", (bool(near), file))
+        if trait.strict_text and not is_utf8(content):
+            self._db.execute("UPDATE files SET fault = 'it is not valid UTF-8' WHERE id = ?", (file,))
+        first_seen = dict(self._db.execute("SELECT alert, seq FROM secrets WHERE file = ?", (file,)))
+        self._db.execute("DELETE FROM secrets WHERE file = ?", (file,))
+        for secret in secrets.find(content):
+            alert = secret_id(key, secret.value)
+            row = file, alert, secret.kind, secret.line, first_seen.get(alert, seq)
+            self._db.execute("INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", row)

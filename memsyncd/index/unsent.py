@@ -1,0 +1,97 @@
+"""What sync asks of the index."""
+
+from typing import NamedTuple
+
+from memsyncd.index import catalog
+from memsyncd.index.connection import Index
+from memsyncd.index.history import logged
+from memsyncd.key import Key
+from memsyncd.model import Change, Origin
+
+_FILE = "(SELECT id FROM files WHERE key = ?1)"
+
+
+class LocalEdit(NamedTuple):
+    seq: int
+    change: Change
+    before: str | None
+    after: str | None
+    is_suspect: bool
+    """It lost notes or could not be read, or what led to it is not for other machines."""
+
+
+def has_change(index: Index, key: Key, change_id: str) -> bool:
+    query = f"SELECT 1 FROM changes c CROSS JOIN edits e ON e.seq = c.seq AND file = {_FILE} WHERE c.id = ?2"
+    return bool(index.value(query, (key, change_id)))
+
+
+def fingerprints_ever_in(index: Index, key: Key) -> frozenset[int]:
+    query = f"SELECT fingerprint FROM wordings WHERE born IN (SELECT seq FROM edits WHERE file = {_FILE})"
+    return frozenset(row[0] for row in index.rows(f"{query} AND file = {_FILE}", (key,)))
+
+
+def was_checked_out(index: Index, key: Key) -> bool:
+    """Whether the project's git made the file's last change. It may since have left git's index."""
+    query = (
+        f"SELECT origin FROM edits JOIN changes USING (seq) WHERE file = {_FILE} ORDER BY seq DESC LIMIT 1"
+    )
+    return bool(index.value(query, (key,)) == Origin.CHECKOUT)
+
+
+def renamed_to(index: Index, key: Key) -> Key | None:
+    query = f"SELECT renamed_to FROM edits WHERE file = {_FILE} ORDER BY seq DESC LIMIT 1"
+    new: Key | None = index.value(query, (key,))
+    return new if new and new.scope == key.scope and catalog.blob_of(index, new) else None
+
+
+def last_local_change(index: Index) -> str:
+    return str(index.value("SELECT id FROM changes WHERE origin != 'sync' ORDER BY seq DESC LIMIT 1") or "")
+
+
+def seq_of(index: Index, change_id: str) -> int:
+    return int(index.value("SELECT min(seq) FROM changes WHERE id = ?", (change_id,)) or 0)
+
+
+def came_by_sync(index: Index, change_id: str) -> bool:
+    return bool(index.value("SELECT 1 FROM changes WHERE id = ? AND origin = 'sync'", (change_id,)))
+
+
+def count_after(index: Index, scope: str, change_id: str) -> int:
+    query = "SELECT count(*) FROM changes WHERE seq > ? AND scope = ? AND origin != 'sync'"
+    return int(index.value(query, (seq_of(index, change_id), scope)))
+
+
+def edits_after(index: Index, scope: str, seq: int) -> list[tuple[Key, LocalEdit]]:
+    rows = index.rows(
+        "SELECT key, before, after, e.fault IS NOT NULL OR l.gone > 1 OR l.kind = 'lost-update'"
+        " OR origin = 'checkout' OR action = 'handover', c.*"
+        " FROM changes c CROSS JOIN edits e ON e.seq = c.seq JOIN files f ON f.id = e.file"
+        " LEFT JOIN losses l ON l.seq = e.seq AND l.file = e.file"
+        " WHERE c.seq > ? AND c.scope = ? AND origin != 'sync' ORDER BY c.seq",
+        (seq, scope),
+    )
+    return [(key, LocalEdit(*logged(row), old, new, bool(suspect))) for key, old, new, suspect, *row in rows]
+
+
+def moved_from(index: Index, key: Key, published: str | None) -> list[Key]:
+    """The files from which notes have moved into that one, since it held that blob."""
+    query = f"""
+        SELECT DISTINCT source.key FROM edits e
+        CROSS JOIN wordings now ON now.born = e.seq AND now.file = e.file AND now.died IS NULL
+        JOIN wordings old ON old.note = now.note AND old.removed AND old.file != e.file
+        JOIN files source ON source.id = old.file WHERE e.file = {_FILE}
+        AND e.seq > (SELECT coalesce(max(seq), 0) FROM edits WHERE file = {_FILE} AND after = ?2)
+    """
+    return [row[0] for row in index.rows(query, (key, published))]
+
+
+def reworded_since_published(index: Index, key: Key, upto: str) -> frozenset[str]:
+    """The notes of that file that were reworded here after the change `upto`, and that came before it."""
+    query = f"""
+        WITH sent (seq) AS (SELECT coalesce(min(seq), 0) FROM changes WHERE id = ?2)
+        SELECT now.folded FROM sent CROSS JOIN edits e ON e.file = {_FILE} AND e.seq > sent.seq AND e.edited
+        CROSS JOIN wordings now ON now.born = e.seq AND now.file = e.file AND now.died IS NULL
+        JOIN wordings first ON first.id = now.note AND first.id != now.id JOIN changes c ON c.seq = first.born
+        WHERE first.born <= sent.seq OR c.origin = 'sync'
+    """
+    return frozenset(row[0] for row in index.rows(query, (key, upto)))

@@ -1,0 +1,1 @@
+"""The commands that write or check, one to a file."""

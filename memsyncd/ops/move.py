@@ -1,0 +1,26 @@
+"""Moves a note to another file, in that file's own format."""
+
+from memsyncd.errors import Refused
+from memsyncd.model import Action
+from memsyncd.notes.document import gist
+from memsyncd.ops.notes import Picked, current_notes, find, lifted
+from memsyncd.ops.targets import file_for
+from memsyncd.record.transaction import Draft, Outcome
+from memsyncd.session import Session
+from memsyncd.workspace.traits import format_of
+
+
+def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome:
+    key, form = file_for(session, to), format_of(session.atlas.scopes, picked.key)
+
+    def plan(draft: Draft) -> None:
+        # Files are replaced in the order first named, so a crash can double the note but not drop it.
+        if draft.is_same(key, picked.key):
+            raise Refused("that note is in that file already", "name another file with --to")
+        notes = find(form, draft[picked.key], picked)
+        moved = lifted(session, key, notes, draft[picked.key])
+        if gist(moved.text) not in {gist(note.text) for note in current_notes(draft, key)}:
+            draft[key] = format_of(session.atlas.scopes, key).add(draft[key] or b"", moved)
+        draft[picked.key] = form.remove(draft[picked.key] or b"", notes)
+
+    return session.write(plan, Action.MOVE, dry_run=dry_run)

@@ -1,0 +1,24 @@
+"""Puts files back as they once were."""
+
+from memsyncd.errors import Refused
+from memsyncd.index import history
+from memsyncd.index.catalog import Files
+from memsyncd.model import Action
+from memsyncd.record.transaction import Draft, Outcome
+from memsyncd.session import Session
+
+
+def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: bool = False) -> Outcome:
+    then = [edit for edit in history.state_at(session.index, seq, files) if edit.after]
+    if not then:
+        raise Refused(f"{path} had no recorded file then", f"memsync log {path} shows when it had")
+
+    # Unlike a workspace, a folder of memsync's own cannot have moved or be unmounted, so it is made again.
+    atlas = session.atlas
+    session.atlas = atlas._replace(absent=frozenset(s for s in atlas.absent if not atlas.scopes[s].is_own))
+
+    def plan(draft: Draft) -> None:
+        for edit in sorted(then):
+            draft[edit.key] = session.repository.content(edit.after)
+
+    return session.write(plan, Action.RESTORE, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""What the commands that only read ask: diff, show, blame and search."""

@@ -1,0 +1,59 @@
+"""Finds where a file went, once, so that history can say it and nothing later has to guess."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import islice, pairwise
+from typing import Any
+
+from memsyncd.disk.survey import Survey
+from memsyncd.errors import Damaged
+from memsyncd.key import Key
+from memsyncd.model import Action
+from memsyncd.places import Places
+from memsyncd.store import layout
+from memsyncd.store.journal import Journal
+from memsyncd.store.objects import Edit
+from memsyncd.store.state import StateFile
+from memsyncd.workspace.atlas import locate
+
+_SEARCHED_COMMITS = 50
+
+
+def find(journal: Journal, edits: Mapping[Key, str | None]) -> dict[Key, Key]:
+    """For each file that `edits` delete, the one file of its scope that has just begun with its bytes."""
+    deleted = {key: journal.files.get(key) for key, blob in edits.items() if not blob}
+    if not deleted:
+        return {}
+    created = [Edit(key, None, blob) for key, blob in edits.items() if key not in journal.files]
+    # An editor may bring a file back, so a deletion is recorded later than the creation that goes with it.
+    with suppress(Damaged):
+        for commit, parent in pairwise(islice(journal.objects.ancestry(journal.tip), _SEARCHED_COMMITS)):
+            if ("Action", Action.FIRST) not in layout.trailers(commit.message):
+                created += [
+                    edit for edit in journal.objects.edits(parent.tree, commit.tree) if not edit.before
+                ]
+    began: dict[tuple[str, str | None], set[Key]] = {}
+    for key, _, blob in created:
+        if edits.get(key, journal.files.get(key)):
+            began.setdefault((key.scope, blob), set()).add(key)
+    return {
+        key: min(new) for key, blob in deleted.items() if len(new := began.get((key.scope, blob), ())) == 1
+    }
+
+
+def handovers(journal: Journal, survey: Survey, unseen: Iterable[Key]) -> dict[Key, Key]:
+    """Files that now belong to a scope that is a closer fit, or have become a link to another file."""
+    scopes, found = journal.scopes | survey.scopes, {}
+    for key in unseen:
+        if place := locate(scopes, key):
+            path = os.path.join(place[1].folder, place[2])
+            if file := survey.files.get(survey.links.get(path, path)):
+                found[key] = file.key
+    return found
+
+
+def handed_over_in_format_1(places: Places) -> dict[Key, Key]:
+    """That release kept the old keys in atlas.json alone, as the fourth of a list, and not the new ones."""
+    listed = StateFile("atlas.json", list[Any]).load(places) or []
+    return {Key(key): Key() for keys in listed[3:4] if isinstance(keys, list) for key in keys}

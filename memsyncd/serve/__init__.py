@@ -1,0 +1,1 @@
+"""Memory as agents are given it."""

@@ -1,0 +1,139 @@
+"""shared.git, the copy of what is published.
+
+It is a repository of its own, so that nothing from the remote, which is not trusted, enters history.git
+unchecked, and no private object can be pushed. It is a cache: the remote holds all that it does.
+"""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from memsyncd.errors import Damaged, Refused
+from memsyncd.key import Key
+from memsyncd.model import AGENT_NAME, MAX_FILE_SIZE, Action, Change, Origin
+from memsyncd.store import layout, objects
+from memsyncd.store.layout import MANIFEST, SHARED, Entry
+from memsyncd.store.objects import GIT_ERRORS, Commit, Edit, Objects
+from memsyncd.sync.transport import Remote
+
+_MOST_FILES = 200_000
+_ID = re.compile(r"[0-9a-f]{32}")
+_LAST_YEAR = 9000
+
+
+class Published(NamedTuple):
+    commit: Commit
+    change: Change
+    witness: str
+    """A commit of its author's journal. Whoever has that commit has all that this one brought."""
+    erased: list[str]
+
+
+def read_commit(commit: Commit) -> Published:
+    """Takes only well-formed trailers. A commit that was made by hand is known by its own id."""
+    pairs = layout.trailers(commit.message)
+    found = dict(pairs)
+
+    def field(name: str, pattern: str, default: str = "") -> str:
+        return found[name] if re.fullmatch(pattern, found.get(name, "\n")) else default
+
+    time = commit.time if 1970 < commit.time.year < _LAST_YEAR else datetime.now().astimezone()
+    change = Change(
+        field("Change-Id", _ID.pattern, commit.id[:32]),
+        time,
+        field("Machine", r"[\w.+ -]{1,64}", "remote"),
+        Origin.SYNC,
+        "",
+        Action(found.get("Action", "")),
+        tuple(_ID.findall(found.get("Undoes", ""))[:100]),
+        field("Agent", AGENT_NAME),
+    )
+    erased = [value for name, value in pairs if name == "Erased"]
+    return Published(commit, change, field("Witness", r"[0-9a-f]{40}"), erased)
+
+
+class Mirror:
+    def __init__(self, path: str, url: str) -> None:
+        self.path, self.remote = path, Remote(path, url)
+        try:
+            self.objects = Objects(path)
+        except GIT_ERRORS:
+            shutil.rmtree(path, ignore_errors=True)
+            objects.create(path, SHARED)
+            self.objects = Objects(path)
+        self.tip = layout.read_ref(path, SHARED)
+
+    def fetch(self) -> str | None:
+        """The remote's tip, checked and present here. `accept` makes it ours."""
+        tip = self.remote.tip()
+        if tip and tip != self.tip:
+            tip = self.remote.fetch()
+            manifest = self.objects.lookup(self.objects.commit(tip).tree, MANIFEST)
+            try:
+                if not layout.read_manifest(self.content(manifest) or b"", "the remote").get("shared"):
+                    raise self.remote.unrelated()
+            except Damaged as error:
+                raise self.remote.unrelated() from error
+        return tip
+
+    def accept(self, tip: str | None) -> None:
+        if tip and tip != self.tip:
+            self.objects.set_ref(SHARED, tip)
+        self.tip = tip
+
+    def history(self, tip: str | None) -> Iterator[Published]:
+        """Newest first."""
+        return map(read_commit, self.objects.ancestry(tip))
+
+    def edits(self, commit: Commit) -> list[Edit]:
+        parent = commit.parent and self.objects.commit(commit.parent).tree
+        return self.difference(parent, commit.tree)
+
+    def difference(self, old: str | None, new: str | None) -> list[Edit]:
+        """A link, a submodule or an executable shows as an edit to a blob that `content` refuses."""
+        try:
+            found = list(islice(self.objects.edits(old, new), _MOST_FILES + 1))
+            if len(found) <= _MOST_FILES:
+                return [edit for edit in found if edit.key.path]
+        except RecursionError:
+            pass
+        raise Refused(
+            "the remote holds a commit with far too many files or folders", "sync with a new remote"
+        )
+
+    def is_usable(self, blob: str | None) -> bool:
+        return not blob or (blob != objects.NOT_A_FILE and self.objects.size(blob) <= MAX_FILE_SIZE)
+
+    def scopes(self) -> set[str]:
+        return self.objects.folders(self.objects.commit(self.tip).tree) if self.tip else set()
+
+    def content(self, blob: str | None) -> bytes | None:
+        if not self.is_usable(blob):
+            raise Refused(
+                "the remote's version is too large, or not a plain file", "remove it from the remote"
+            )
+        return self.objects.read(blob) if blob else None
+
+    def blob(self, key: Key) -> str | None:
+        return self.tip and self.objects.lookup(self.objects.commit(self.tip).tree, key)
+
+    def write(
+        self,
+        parent: str | None,
+        change: Change,
+        files: Mapping[Key, bytes | None],
+        trailers: str,
+        renames: Mapping[Key, Key] = {},
+    ) -> str:
+        blobs = {key: None if data is None else self.objects.write_blob(data) for key, data in files.items()}
+        message = layout.message(Entry(change, blobs, renames)) + trailers
+        if not parent:
+            blobs[MANIFEST] = self.objects.write_blob(
+                json.dumps({"format": layout.FORMAT, "shared": True}).encode()
+            )
+        tree = self.objects.write_tree(parent and self.objects.commit(parent).tree, blobs)
+        return self.objects.write_commit(tree, parent, change.time, message)

@@ -1,0 +1,1 @@
+"""Which file is which, and what its agent needs of it."""

@@ -1,0 +1,61 @@
+"""Finds a text in any of its spellings, and takes it out of a file's bytes."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from memsyncd.errors import Refused
+from memsyncd.key import Key
+from memsyncd.model import Scope
+from memsyncd.notes.format import Malformed, without
+from memsyncd.workspace.traits import format_of
+
+SHORTEST = 4
+_BETWEEN_WORDS = rb"(?:\s|\\[nrt]|(?<=[\n >])>|\xc2\xa0)+"
+"""Also a line break in a quotation, and white space as JSON writes it."""
+
+
+def pattern_for(text: bytes) -> re.Pattern[bytes]:
+    """Whatever its letter case, however it is wrapped or accented, and also as JSON or UTF-16 has it."""
+    said = unicodedata.normalize("NFC", _checked(text).decode(errors="surrogateescape"))
+    words = (b"".join(map(_spellings, word)) for word in said.split())
+    wide = re.escape(said.encode("utf-16-le", "surrogatepass"))
+    return re.compile(b"(?i:%s|%s)" % (_BETWEEN_WORDS.join(words), wide))
+
+
+def exact_pattern(text: bytes, *, whole_word: bool) -> re.Pattern[bytes]:
+    """For a text that nobody typed, and that must not take ordinary words with it."""
+    body = _BETWEEN_WORDS.join(map(re.escape, _checked(text).split()))
+    return re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\n))%s(?![A-Za-z0-9])" % body if whole_word else body)
+
+
+def _checked(text: bytes) -> bytes:
+    if len(text.strip()) < SHORTEST:
+        message = f"a text of under {SHORTEST} characters would be erased from too much else"
+        raise Refused(message, "give more of it")
+    return text.strip()
+
+
+def _spellings(character: str) -> bytes:
+    if character.isascii() and character not in '"\\':
+        return re.escape(character.encode())
+    cases = {character, character.lower(), character.upper()}
+    forms = cases | {unicodedata.normalize("NFD", case) for case in cases}
+    forms |= {json.dumps(form)[1:-1] for form in forms}
+    encoded = sorted((form.encode(errors="surrogateescape") for form in forms), key=len, reverse=True)
+    return b"(?:%s)" % b"|".join(map(re.escape, encoded))
+
+
+def eraser(scopes: Mapping[str, Scope], pattern: re.Pattern[bytes]) -> Callable[[Key, bytes], bytes]:
+    """It leaves a match in a store's own structure, such as an id or a timestamp, which holds no note."""
+
+    def erase(key: Key, content: bytes) -> bytes:
+        if not key.path or not pattern.search(content):
+            return content
+        with suppress(Malformed):
+            return format_of(scopes, key).erase(content, pattern)
+        return without(content, pattern)
+
+    return erase

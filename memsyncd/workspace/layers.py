@@ -1,0 +1,28 @@
+"""The parts of a workspace's or a context's memory, and which scope a folder belongs to."""
+
+import os
+
+from memsyncd.agents.table import PROJECTS
+from memsyncd.key import Key
+from memsyncd.model import CONTEXT, Scope
+from memsyncd.workspace.atlas import Atlas
+
+LAYERED = (*PROJECTS, CONTEXT)
+"""The layouts that have long-term memory, daily notes and saved pages."""
+
+
+def pages_of(scope: Scope) -> str:
+    """A workspace's pages are kept outside it, where its git and its group conversations do not see them."""
+    return "pages" if scope.is_context else "@saved/pages"
+
+
+def is_page(atlas: Atlas, key: Key) -> bool:
+    scope = atlas.scopes.get(key.scope)
+    return bool(scope and key.endswith(".md") and os.path.dirname(key.path) == pages_of(scope))
+
+
+def workspace_at(atlas: Atlas, folder: str) -> Scope | None:
+    real = os.path.realpath(folder)
+    around = [s for s in atlas.scopes.values() if s.layout in LAYERED and s.holds(real, atlas.places.home)]
+    closest = max(around, key=lambda scope: len(scope.root), default=None)
+    return None if closest and closest.id in atlas.retired else closest

@@ -1,0 +1,151 @@
+from collections import Counter
+
+import pytest
+from helpers.samples import PIECES
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memsyncd.notes.formats import FORMATS
+from memsyncd.notes.policy import Policy
+
+MARKDOWN = FORMATS["markdown"]
+HEAD = "| day | what |\n|---|---|\n"
+
+
+def merged(base, ours, theirs, **policy):
+    result = MARKDOWN.merge(base.encode(), ours.encode(), theirs.encode(), Policy(**policy))
+    return result.content.decode(), len(result.conflicts)
+
+
+def reverted(before, after, now, **policy):
+    return merged(after, now, before, undo=True, theirs_first=True, **policy)
+
+
+def entry(name, heading="## Session"):
+    return f"{heading}\n\n### Done\n- {name}\n- tests pass\n\n### Next\n- nothing\n\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "now", "expected"),
+    [
+        ("- a\n", "- a\n- b\n", "- a\n- b\n- c\n", "- a\n- c\n"),
+        ("- a\n- b\n", "- a\n", "- a\n- c\n", "- a\n- b\n- c\n"),
+        ("- a", "- a\n- b", "- a\n- b\n- c", "- a\n- c"),
+        ("- a\n- b", "- a", "- z\n- a", "- z\n- a\n- b"),
+        ("- at 9\n", "- at 10\n", "- x\n- at 10\n- y\n", "- x\n- at 9\n- y\n"),
+        ("- a\n", "- a\n- b\n", "- b\n- c\n- a\n", "- c\n- a\n"),
+        ("- a\n- b\n- c\n", "- c\n- a\n- b\n", "- c\n- a\n- b\n- d\n", "- a\n- b\n- c\n- d\n"),
+        ("- a\n", "- a\n\n## New\n- b\n", "- a\n\n## New\n- b\n- c\n", "- a\n\n## New\n- c\n"),
+        ("- a\n", "- a\n\n## New\n- b\n", "- a\n\n## New\n- b\n\n## Z\n- c\n", "- a\n\n## Z\n- c\n"),
+        ("", HEAD + "| 1 | a |\n", HEAD + "| 1 | a |\n| 2 | b |\n", HEAD + "| 2 | b |\n"),
+        ("x\n", "x\n\n```\na\n```\n", "x\n\n```\na\nb\n```\n", "x\n\n```\nb\n```\n"),
+        ("One.\n", "One.\n\nTwo.\n", "One.\n\nTwo.\n\nThree.\n", "One.\n\nThree.\n"),
+        ("- a\n\n- b\n", "- a\n", "- a\n\n- c\n", "- a\n\n- b\n\n- c\n"),
+        ("# A\n- x\n- y\n", "# A\n- x\n", "# A\n- x\n\n# B\n- z\n", "# A\n- x\n- y\n\n# B\n- z\n"),
+        ("- a\n- b\n", "- a\n", "- b\n- a\n- c\n", "- b\n- a\n- c\n"),
+        (
+            "# A\n- ok\n# B\n",
+            "# A\n- ok\n# B\n- ok\n",
+            "# A\n- ok\n# B\n- ok\n- z\n",
+            "# A\n- ok\n# B\n- z\n",
+        ),
+    ],
+)
+def test_a_revert_keeps_what_came_later(before, after, now, expected):
+    assert reverted(before, after, now) == (expected, 0)
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize("victim", range(4))
+@pytest.mark.parametrize("separator", ["", "---\n\n"])
+def test_a_revert_takes_one_whole_entry_of_a_templated_log(newest_first, victim, separator):
+    def log(names):
+        return "# Log\n\n" + "".join(
+            separator + entry(name) for name in (names[::-1] if newest_first else names)
+        )
+
+    names = ["parser", "cache", "login", "export", "docs"]
+    rest = names[:victim] + names[victim + 1 :]
+    assert reverted(log(names[:victim]), log(names[: victim + 1]), log(names)) == (log(rest), 0)
+
+
+def test_a_row_goes_back_to_its_place_in_a_newest_first_table():
+    rows = [f"| {day} | fact |\n" for day in (3, 2, 1)]
+    result = reverted(HEAD + rows[1] + rows[2], HEAD + rows[2], HEAD + rows[0] + rows[2])
+    assert result == (HEAD + "".join(rows), 0)
+
+
+def test_an_entry_that_has_rolled_out_of_a_log_takes_no_boilerplate_from_newer_ones():
+    first, second, third, fourth = (entry(n * 9, f"## {n * 9}") for n in "abcd")
+    assert reverted(first, first + second, first + third + fourth)[0] == first + third + fourth
+
+
+@pytest.mark.parametrize(
+    ("now", "forced"),
+    [
+        ("- a\n- Always use yarn, never pnpm\n- c\n", "- a\n- c\n"),
+        ("- a\n- Use yarn\n  but only version 4\n- c\n", "- a\n- c\n"),
+    ],
+)
+def test_a_note_that_was_changed_later_is_a_conflict_until_forced(now, forced):
+    assert reverted("- a\n", "- a\n- Use yarn\n", now) == (now, 1)
+    assert reverted("- a\n", "- a\n- Use yarn\n", now, force=True)[0] == forced
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "expected"),
+    [
+        ("- a\n", "- a\n- b\n", "- a\n- c\n", "- a\n- b\n- c\n"),
+        ("- a\n", "- a\n- b\n", "- a\n- b\n- c\n", "- a\n- b\n- c\n"),
+        ("- a\n", "- a\n- x\n- b\n", "- a\n- x\n- c\n", "- a\n- x\n- b\n- c\n"),
+        ("- a", "- a\n- b", "- a\n- c", "- a\n- b\n- c"),
+        ("- a\n- b\n- c\n", "- a\n- c\n", "- a\n- b\n- c\n- d\n", "- a\n- c\n- d\n"),
+        ("- a\n", "- a\n\n# B\n- b\n", "- a\n- c\n", "- a\n- c\n\n# B\n- b\n"),
+        ("One.\n", "One.\n\nTwo.\n", "One.\n\nThree.\n", "One.\n\nTwo.\n\nThree.\n"),
+        (entry("a"), entry("a") + entry("b"), entry("a") + entry("c"), entry("a") + entry("b") + entry("c")),
+        ("# A\n- a\n# B\n- b\n", "# B\n- b\n", "# A\n- a\n- x\n# B\n- b\n", "# A\n- x\n# B\n- b\n"),
+        (
+            "# A\n- a\n# B\n- b\n- c\n",
+            "# B\n- b\n- c\n# A\n- a\n",
+            "# A\n- a\n- x\n# B\n- b\n- c\n",
+            "# B\n- b\n- c\n# A\n- a\n- x\n",
+        ),
+        ("- a\r\n", "\ufeff- a\r\n- b\r\n", "- a\n- c\n", "\ufeff- a\r\n- b\r\n- c\r\n"),
+    ],
+)
+def test_both_sides_of_a_merge_stand(base, ours, theirs, expected):
+    assert merged(base, ours, theirs) == (expected, 0)
+
+
+def test_an_edit_beats_a_deletion_and_keeps_the_whole_note():
+    base, edited, deleted = "- a\n- meet at 9\n  in the hall\n", "- a\n- meet at 10\n  in the hall\n", "- a\n"
+    assert merged(base, edited, deleted)[0] == merged(base, deleted, edited)[0] == edited
+
+
+documents = st.lists(st.sampled_from(PIECES), max_size=14).map(
+    lambda lines: b"".join(x + b"\n" for x in lines)
+)
+
+
+@given(documents, documents, documents, st.booleans(), st.booleans())
+def test_a_merge_of_anything_invents_no_line(base, ours, theirs, undo, force):
+    result = MARKDOWN.merge(base, ours, theirs, Policy(undo=undo, force=force)).content
+    assert not Counter(result.split()) - Counter(ours.split()) - Counter(theirs.split())
+
+
+@given(documents, documents)
+def test_with_one_side_unchanged_a_merge_gives_the_other(base, changed):
+    assert MARKDOWN.merge(base, base, changed, Policy()).content == changed
+    assert MARKDOWN.merge(base, changed, base, Policy()).content == changed
+
+
+@given(st.lists(st.integers(0, 50), min_size=2, max_size=12), st.data())
+def test_any_one_insertion_can_be_taken_out_later(places, data):
+    versions = [["# A", "- ok", "# B", "- ok"]]
+    for number, place in enumerate(places):
+        lines = versions[-1][:]
+        lines.insert(place % (len(lines) + 1), f"- fact {number}")
+        versions.append(lines)
+    victim = data.draw(st.integers(0, len(places) - 1))
+    before, after, now = ("\n".join(v) + "\n" for v in (versions[victim], versions[victim + 1], versions[-1]))
+    assert reverted(before, after, now) == (now.replace(f"- fact {victim}\n", ""), 0)

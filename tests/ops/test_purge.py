@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+from helpers.machine import write
+from helpers.samples import SECRET, entry, holders, store
+
+pytestmark = pytest.mark.usefixtures("no_grace")
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_purge_leaves_no_trace_and_changes_keep_their_ids(machine, running):
+    machine.record("- a\n")
+    machine.record(f"- a\n- {SECRET}\n")
+    machine.git("gc", "-q")
+    machine.record(f"- a\n- {SECRET}\n- The password is {SECRET.upper()} now\r\n")
+    machine.record(f"x\n§\n{SECRET}\n§\ny", hermes := machine.home / ".hermes/memories/MEMORY.md")
+    machine.record(
+        store(entry("k"), entry("s", content=SECRET)),
+        browso := machine.home / ".config/Browso/memory-store.json",
+    )
+    write(Path(machine.places.file("drafts/old.md")), f"draft {SECRET}")
+    ids = [change["id"] for change in machine.json("log")]
+    if running:
+        machine.start_daemon()
+    assert "work MEMORY.md: 2 versions, and the file itself" in machine.refused("purge", input=SECRET)
+    assert SECRET not in machine.ok("purge", "--yes", input=f"{SECRET}\n")
+    assert [change["id"] for change in machine.json("log")][-len(ids) :] == ids
+    assert holders(machine) == []
+    assert machine.read() == "- a\n- The password is  now\r\n"
+    assert (machine.read(hermes), machine.read(browso)) == ("x\n§\ny", store(entry("k")))
+    machine.git("fsck", "--strict")
+    write(machine.memory, "- later\n")
+    machine.ok("scan")
+    machine.wait_for("- later\n")
+
+
+def test_a_secret_alert_does_not_repeat_the_secret_and_its_command_purges_it(machine):
+    machine.record(f"- a\n- The staging password is {SECRET}\n")
+    (alert,) = machine.alerts()
+    assert alert["kind"] == "secret"
+    assert SECRET not in str(alert)
+    machine.ok("resolve", "--accept")
+    machine.fix(machine.alerts()[0])
+    assert holders(machine) == machine.alerts() == []
+
+
+def test_a_dry_run_and_a_short_text_change_nothing(machine):
+    machine.record(f"- {SECRET}\n")
+    machine.ok("purge", SECRET, "--dry-run")
+    assert "too much" in machine.refused("purge", "zq9", "--yes")
+    assert machine.versions() == [f"- {SECRET}\n"]
+
+
+def test_an_alerts_purge_takes_no_ordinary_word_and_the_preview_shows_the_lines(machine):
+    machine.record("- The wifi password is swordfish\n- Swordfish and swordfishes are on the menu\n")
+    assert "  - ████ and ████es are on the menu" in machine.ok("purge", "swordfish", "--dry-run")
+    machine.fix(machine.alerts("secret")[0])
+    assert machine.read() == "- The wifi password is \n- Swordfish and swordfishes are on the menu\n"
+
+
+def test_a_stores_structure_survives_a_purge(machine):
+    browso = machine.home / ".config/Browso/memory-store.json"
+    machine.record(store(entry("a", content="PIN 1748 here", createdAt=1748010000000)), browso)
+    assert "It stays in the ids, dates or structure" in machine.ok("purge", "1748", "--yes")
+    assert machine.read(browso) == store(entry("a", content="PIN  here", createdAt=1748010000000))
+
+
+def test_purge_sees_through_wrapping_and_accents_and_says_where_it_cannot_reach(machine):
+    machine.record("> has a rare\n> cafe\u0301 habit\n")
+    machine.record("- rare café\n", other := machine.work / "CLAUDE.md")
+    machine.ok("untrack", other)
+    assert "CLAUDE.md, which is no longer tracked" in machine.ok("purge", "RARE CAFÉ", "--yes")
+    assert machine.read() == "> has a  habit\n"
+    assert "It stays in the name of" in machine.ok("purge", "MEMORY.md", "--yes")
