@@ -13,7 +13,7 @@ class MemsyncError(Exception):
 
 
 class Refused(MemsyncError):
-    """The request cannot be met as it stands, and nothing was changed."""
+    """The request cannot be met, and nothing was changed."""
 
 
 class BadRequest(Refused):

@@ -1,12 +1,11 @@
 """The things that every layer speaks of. Paths are strings, because a scan handles thousands of them."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import StrEnum, auto
 from typing import NamedTuple
-
-from memsyncd.key import Key
 
 MAX_FILE_SIZE = 32 << 20
 SHORT_ID = 6
@@ -17,6 +16,49 @@ OWN = GLOBAL, CONTEXT = "global", "context"
 
 Progress = Callable[[str, int, int], None]
 """Told of long work: what it is, how much is done, and of how much."""
+
+
+# Git refuses names that some file system takes for ".git", and libgit2 those that are not UTF-8.
+_UNSAFE = (
+    r"(?i)[%\\\x00-\x1f\x7f\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff\udc80-\udcff]"
+    r"|(?<![^/])(?:\.(?=git)|g(?=i[\w]{1,4}~\d))"
+)
+
+
+class Key(str):
+    """A scope's id, a slash, and a path within the scope. The id alone is the key of the whole scope.
+
+    It is a string, because a scan hashes and compares thousands of them.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, scope: str, path: str) -> "Key":
+        return cls(f"{scope}/{path}")
+
+    @classmethod
+    def unescape(cls, name: str) -> "Key":
+        if "%" in name:
+            raw = re.sub(rb"%([0-9A-F]{2})", lambda found: bytes.fromhex(found[1].decode()), name.encode())
+            name = os.fsdecode(raw)
+        return cls(name)
+
+    def escape(self) -> str:
+        """As trees, trailers and the index have it."""
+        return re.sub(_UNSAFE, lambda found: "".join(f"%{byte:02X}" for byte in os.fsencode(found[0])), self)
+
+    @property
+    def scope(self) -> str:
+        return self.partition("/")[0]
+
+    @property
+    def path(self) -> str:
+        return self.partition("/")[2]
+
+    @property
+    def name(self) -> str:
+        return self.rpartition("/")[2]
 
 
 class Origin(StrEnum):
@@ -185,3 +227,12 @@ def secret_id(key: Key, value: bytes) -> str:
 
 def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def locate(scopes: Mapping[str, Scope], key: Key) -> tuple[Scope, Mount, str] | None:
+    """A key's scope, its mount, and its path within that mount."""
+    if scope := scopes.get(key.scope):
+        for mount in reversed(scope.mounts):
+            if key.path.startswith(mount.prefix):
+                return scope, mount, key.path[len(mount.prefix) :]
+    return None

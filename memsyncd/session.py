@@ -8,8 +8,7 @@ from memsyncd.disk.read import stamp_of
 from memsyncd.errors import Refused
 from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Origin, Progress
+from memsyncd.model import Action, Change, Key, Origin, Progress
 from memsyncd.places import Places
 from memsyncd.query import paths
 from memsyncd.record.repository import Repository
@@ -18,6 +17,7 @@ from memsyncd.workspace.atlas import ATLAS, Atlas
 from memsyncd.workspace.settings import Settings
 
 if TYPE_CHECKING:
+    from memsyncd.alerts.gather import Alerts
     from memsyncd.config import Config
     from memsyncd.record.transaction import Draft, Outcome
 
@@ -127,3 +127,8 @@ class Session:
     def reopen(self) -> None:
         self.repository.reopen()
         self.index.close()
+
+    def alerts(self) -> "Alerts":
+        from memsyncd.alerts.gather import gather
+
+        return gather(self.index, self.atlas)

@@ -1,1 +1,1 @@
-"""What needs the user. An alert is worked out from how things stand, so it ends when its cause does."""
+"""What needs the user. An alert is worked out from the current state, so it ends when its cause does."""

@@ -30,9 +30,8 @@ def losses(index: Index, atlas: Atlas) -> Iterator[Alert]:
 
 
 def _is_one_memory(atlas: Atlas, loss: Loss) -> bool:
-    from memsyncd.workspace.traits import traits_of
 
-    if traits_of(atlas.scopes, loss.key)[1].is_topic and not loss.is_emptied:
+    if atlas.traits(loss.key)[1].is_topic and not loss.is_emptied:
         return loss.had <= _TOPIC_NOTES
     return loss.missing <= 1 and loss.size_before <= _SMALL_FILE
 

@@ -8,8 +8,7 @@ from hashlib import sha1
 from memsyncd.disk.read import Present, read
 from memsyncd.index import catalog
 from memsyncd.index.connection import Index
-from memsyncd.key import Key
-from memsyncd.model import Alert, AlertKind, Scope
+from memsyncd.model import Alert, AlertKind, Key, Scope
 from memsyncd.query.phrases import count
 from memsyncd.workspace.atlas import Atlas
 from memsyncd.workspace.keys import recovery_command

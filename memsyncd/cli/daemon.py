@@ -5,18 +5,14 @@ import os
 
 import click
 
+from memsyncd.cli.lazy import example
 from memsyncd.places import Places
 
 
-@click.command()
+@click.command(epilog=example("daemon"))
 @click.option("--log", "log_file", type=click.Path(dir_okay=False), help="Log to this file, kept under 2 MB.")
 def daemon(log_file: str | None) -> None:
-    """Record in the foreground until stopped. This is what the service runs; memsyncd is the same.
-
-    \b
-    Example:
-      memsync daemon
-    """
+    """Record in the foreground until stopped. This is what the service runs; memsyncd is the same."""
     from memsyncd.daemon.loop import Daemon
 
     handler: logging.Handler = logging.StreamHandler()

@@ -8,9 +8,10 @@ import click
 
 from memsyncd.agents.table import daily_file
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.outcome import preview, report, report_remembered
 from memsyncd.errors import Refused
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.ops.edit import begin_edit, finish_edit
 from memsyncd.ops.forget import forget as forget_note
 from memsyncd.ops.move import move as move_note
@@ -20,7 +21,10 @@ from memsyncd.ops.targets import file_for, scope_for
 _line_option = click.option("--line", type=int, metavar="N", help="Of several matches, the one on that line.")
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(
+    context_settings=options.TAKES_TEXT,
+    epilog=example('remember "Tests need Redis running" --in shop', "remember --daily < notes.txt"),
+)
 @click.argument("text", required=False)
 @options.in_option
 @click.option("--daily", is_flag=True, help="Append to today's notes instead, one note a line.")
@@ -39,11 +43,6 @@ def remember(
     """Add a note, in the file's own format. Without TEXT, or with -, read it from stdin.
 
     A scope means its main memory file. By default it is that of the current folder, or the active context.
-
-    \b
-    Examples:
-      memsync remember "Tests need Redis running" --in shop
-      memsync remember --daily < notes.txt
     """
     from memsyncd.ops import remember as remembering
 
@@ -61,18 +60,13 @@ def remember(
     report_remembered(session, result, as_json, "Remembered")
 
 
-@click.command()
+@click.command(epilog=example("edit MEMORY.md --note stand-up"))
 @click.argument("path", type=options.PATH)
 @click.option("--note", metavar="TEXT", help="Only the note that contains TEXT.")
 @_line_option
 @options.writes
 def edit(path: str, note: str | None, line: int | None, dry_run: bool, as_json: bool) -> None:
-    """Edit a file or one note in $VISUAL or $EDITOR. What agents write meanwhile is merged in.
-
-    \b
-    Example:
-      memsync edit MEMORY.md --note stand-up
-    """
+    """Edit a file or one note in $VISUAL or $EDITOR. What agents write meanwhile is merged in."""
     session = options.open_session()
     opened = begin_edit(session, path, note, line)
     try:
@@ -84,18 +78,13 @@ def edit(path: str, note: str | None, line: int | None, dry_run: bool, as_json: 
     report(session, finish_edit(session, opened, dry_run=dry_run), as_json, "Saved")
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(context_settings=options.TAKES_TEXT, epilog=example('forget "use yarn"'))
 @click.argument("text")
 @options.in_option
 @_line_option
 @options.asks_then_writes
 def forget(text: str, place: str | None, line: int | None, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Remove the note that contains TEXT, with those nested in it. It stays in history.
-
-    \b
-    Example:
-      memsync forget "use yarn"
-    """
+    """Remove the note that contains TEXT, with those nested in it. It stays in history."""
     session = options.open_session()
     picked = pick(session, text, session.files_at(place), line)
     if not (yes or dry_run):
@@ -103,19 +92,16 @@ def forget(text: str, place: str | None, line: int | None, dry_run: bool, yes: b
     report(session, forget_note(session, picked, dry_run=dry_run), as_json, "Forgotten")
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(
+    context_settings=options.TAKES_TEXT, epilog=example('move "be brief" --to ~/.claude/CLAUDE.md')
+)
 @click.argument("text")
 @click.option("--to", required=True, type=options.PATH, help="A file or a scope.")
 @options.in_option
 @_line_option
 @options.writes
 def move(text: str, to: str, place: str | None, line: int | None, dry_run: bool, as_json: bool) -> None:
-    """Move the note that contains TEXT to another file or scope.
-
-    \b
-    Example:
-      memsync move "be brief" --to ~/.claude/CLAUDE.md
-    """
+    """Move the note that contains TEXT to another file or scope."""
     session = options.open_session()
     report(
         session,

@@ -33,3 +33,8 @@ class LazyGroup(click.Group):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
+
+
+def example(*commands: str) -> str:
+    """The end of a command's help."""
+    return "\n  memsync ".join(["\b\nExamples:" if commands[1:] else "\b\nExample:", *commands])

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from memsyncd.alerts.gather import gather
 from memsyncd.cli import options, render, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.terminal import paint
 from memsyncd.index import history
 from memsyncd.index.catalog import Files
@@ -24,7 +24,7 @@ _FILES_SHOWN = 3
 _WATCH_SECONDS = 0.25
 
 
-@click.command()
+@click.command(epilog=example("log shop --since yesterday"))
 @click.argument("path", required=False, type=options.PATH)
 @click.option("-n", "limit", type=click.IntRange(0, 1 << 60), metavar="N", help="Only the newest N.")
 @options.since_option
@@ -48,10 +48,6 @@ def log(
     """List changes, newest first, as notes added (+), removed (-) and reworded (~).
 
     PATH is a file, a folder or the name of a scope.
-
-    \b
-    Example:
-      memsync log shop --since yesterday
     """
     session = options.open_session()
     span = options.time_of("Since", since), options.time_of("Until", until)
@@ -59,7 +55,7 @@ def log(
     if watch:
         return _watch(session, path, wanted, 10 if limit is None else limit, full, as_json)
     found = history.changes(session.index, wanted, limit)
-    raised = gather(session.index, session.atlas).open
+    raised = session.alerts().open
     if as_json:
         return terminal.emit_list(_json(session, each, wanted.files, raised) for each in found)
     if not any(history.changes(session.index, wanted, 1)):
@@ -83,7 +79,7 @@ def _watch(session: Session, path: str | None, wanted: Filter, first: int, full:
             found = [each for each in history.changes(session.index, wanted, limit) if each.seq <= newest][
                 ::-1
             ]
-            raised = gather(session.index, session.atlas).open if found else []
+            raised = session.alerts().open if found else []
             if as_json:
                 for each in found:
                     terminal.emit(_json(session, each, wanted.files, raised))
@@ -96,15 +92,10 @@ def _watch(session: Session, path: str | None, wanted: Filter, first: int, full:
         pass
 
 
-@click.command()
+@click.command(epilog=example("scan --json"))
 @options.writes
 def scan(dry_run: bool, as_json: bool) -> None:
-    """Record what has changed, once. The daemon does this by itself.
-
-    \b
-    Example:
-      memsync scan --json
-    """
+    """Record what has changed, once. The daemon does this by itself."""
     session = options.open_session()
     if dry_run:
         from memsyncd.record.scan import unrecorded
@@ -116,7 +107,7 @@ def scan(dry_run: bool, as_json: bool) -> None:
     changes = session.scan()[::-1]
     # A scope that is first seen may hold thousands of files, which need not be indexed before answering.
     raised = (
-        gather(session.index, session.atlas).open
+        session.alerts().open
         if any(as_json or change.action is not Action.FIRST for change in changes)
         else []
     )

@@ -9,8 +9,7 @@ from memsyncd.alerts.messages import FIXES
 from memsyncd.cli.terminal import has_colour, paint
 from memsyncd.index import history
 from memsyncd.index.history import NoteEdits
-from memsyncd.key import Key
-from memsyncd.model import Alert, Change
+from memsyncd.model import Alert, Change, Key
 from memsyncd.notes import bullets
 from memsyncd.notes.document import gist
 from memsyncd.notes.inert import lines_safe, safe

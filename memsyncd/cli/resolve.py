@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from memsyncd.alerts import accept as accepting
-from memsyncd.alerts.gather import gather, pick
+from memsyncd.alerts.gather import pick
 from memsyncd.cli import options, render, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.model import Alert, AlertKind
 from memsyncd.notes.inert import safe
 from memsyncd.query.phrases import count
@@ -22,22 +23,17 @@ if TYPE_CHECKING:
 _LISTED = 30
 
 
-@click.command()
+@click.command(epilog=example("resolve a1 --accept"))
 @click.argument("alert_id", required=False, metavar="[ALERT]")
 @click.option("--accept", is_flag=True, help="Keep things as they stand. Without ALERT: all but secrets.")
 @click.option("--reopen", is_flag=True, help="Take back --accept.")
 @options.writes
 def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_json: bool) -> None:
-    """Go through the alerts: fix, accept or skip each. Without a terminal, list them.
-
-    \b
-    Example:
-      memsync resolve a1 --accept
-    """
+    """Go through the alerts: fix, accept or skip each. Without a terminal, list them."""
     if accept and reopen:
         raise click.UsageError("give --accept or --reopen")
     session = options.open_session()
-    found = gather(session.index, session.atlas)
+    found = session.alerts()
     chosen = found.accepted if reopen else found.open
     if alert_id is not None:
         chosen = [pick(chosen, alert_id)]
@@ -78,7 +74,7 @@ def _ask(session: Session, alert: Alert) -> None:
         root.command.main(shlex.split(alert.hint)[1:], root.info_name, standalone_mode=False)
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(context_settings=options.TAKES_TEXT, epilog=example("purge"))
 @click.argument("text", required=False)
 @click.option("--alert", "alert_id", metavar="ALERT", help="The secret that this alert is about.")
 @click.option("--remote", is_flag=True, help="Rewrite the remote's history too.")
@@ -89,10 +85,6 @@ def purge(
     """Erase a text from the files and from all history, for good. Changes keep their ids.
 
     Without TEXT it prompts or reads stdin, which keeps a secret out of your shell's history.
-
-    \b
-    Example:
-      memsync purge
     """
     from memsyncd.ops import purge as purging
     from memsyncd.workspace.erasure import pattern_for

@@ -3,6 +3,7 @@
 import click
 
 from memsyncd.cli import options
+from memsyncd.cli.lazy import example
 from memsyncd.cli.outcome import report
 from memsyncd.index import history
 from memsyncd.ops import revert as reverting
@@ -10,7 +11,7 @@ from memsyncd.ops.restore import restore as restore_files
 from memsyncd.query.phrases import count
 
 
-@click.command()
+@click.command(epilog=example("revert 5f02", 'revert --note "never ask"'))
 @click.argument("changes", nargs=-1, metavar="[CHANGE]...")
 @click.option("--note", metavar="TEXT", help="Only the note that contains TEXT. Alone, its latest change.")
 @click.option("--path", type=options.PATH, help="Only in this file, folder or scope.")
@@ -26,13 +27,7 @@ def revert(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Undo changes and keep everything written since. A revert is a change, so it can be reverted too.
-
-    \b
-    Examples:
-      memsync revert 5f02
-      memsync revert --note "never ask"
-    """
+    """Undo changes and keep everything written since. A revert is a change, so it can be reverted too."""
     if not changes and note is None:
         raise click.UsageError("give the id of a change, from memsync log, or --note TEXT")
     session = options.open_session()
@@ -43,17 +38,12 @@ def revert(
     report(session, result.outcome, as_json, f"Reverted {undone}", kept)
 
 
-@click.command()
+@click.command(epilog=example('restore MEMORY.md --at "yesterday 18:00"'))
 @click.argument("path", type=options.PATH)
 @click.option("--at", required=True, metavar="CHANGE|TIME", help="Just after that change, or at that time.")
 @options.writes
 def restore(path: str, at: str, dry_run: bool, as_json: bool) -> None:
-    """Put a file, folder or scope back exactly as it was. Files that are newer stay.
-
-    \b
-    Example:
-      memsync restore MEMORY.md --at "yesterday 18:00"
-    """
+    """Put a file, folder or scope back exactly as it was. Files that are newer stay."""
     session = options.open_session()
     files = session.files_at(path)
     outcome = restore_files(session, path, files, options.seq_of(session, at), dry_run=dry_run)

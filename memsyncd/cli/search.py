@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.terminal import paint
 from memsyncd.errors import Refused
 from memsyncd.index import history, ranking
@@ -20,17 +21,11 @@ from memsyncd.query.blame import Story, blame_files, blame_text
 from memsyncd.session import Session
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(context_settings=options.TAKES_TEXT, epilog=example("blame MEMORY.md", 'blame "never ask"'))
 @click.argument("subject", metavar="PATH|TEXT", type=options.PATH)
 @options.reports
 def blame(subject: str, as_json: bool) -> None:
-    """Say when, where and how each note of a file, or one note, arrived and was reworded.
-
-    \b
-    Examples:
-      memsync blame MEMORY.md
-      memsync blame "never ask"
-    """
+    """Say when, where and how each note of a file, or one note, arrived and was reworded."""
     session = options.open_session()
     session.catch_up()
     try:
@@ -82,7 +77,8 @@ def _place(session: Session, note: Story | Hit) -> str:
 
 
 def _story_lines(session: Session, story: Story) -> Iterator[str]:
-    yield f"{_place(session, story)}  {safe(phrases.section(session.atlas, story.key, story.section))}".rstrip()
+    section = phrases.section(session.atlas, story.key, story.section)
+    yield f"{_place(session, story)}  {safe(section)}".rstrip()
     for before, step in pairwise([story.steps[0], *story.steps]):
         here = "" if step.change.origin is Origin.SYNC else f"  on {safe(step.change.machine)}"
         yield f"  {render.headline(session, step.change)}{here}"
@@ -96,7 +92,7 @@ def _story_lines(session: Session, story: Story) -> Iterator[str]:
             yield f"    {step.what}: {safe(gist(step.text))}"
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(context_settings=options.TAKES_TEXT, epilog=example("search redis --history"))
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @options.in_option
 @options.since_option
@@ -115,12 +111,7 @@ def search(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Find notes, the most relevant first. A daily note is dated by its file's name.
-
-    \b
-    Example:
-      memsync search redis --history
-    """
+    """Find notes, the most relevant first. A daily note is dated by its file's name."""
     session = options.open_session()
     wanted = Filter(session.files_at(place), options.time_of("Since", since), options.time_of("Until", until))
     hits = ranking.search(session.index, " ".join(words), wanted, with_history=with_history, limit=limit)

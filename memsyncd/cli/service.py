@@ -5,19 +5,15 @@ from collections.abc import Callable
 import click
 
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.daemon.service import Service, for_user
 from memsyncd.notes.inert import safe
 from memsyncd.places import Places
 
 
-@click.group()
+@click.group(epilog=example("service logs"))
 def service() -> None:
-    """Manage the user service: systemd, launchd or, with neither, a detached process.
-
-    \b
-    Example:
-      memsync service logs
-    """
+    """Manage the user service: systemd, launchd or, with neither, a detached process."""
 
 
 def start_service(places: Places) -> list[str]:
@@ -32,7 +28,7 @@ def start_service(places: Places) -> list[str]:
 
 
 def _action(name: str, summary: str, act: Callable[[Service], list[str]]) -> None:
-    @service.command(name, help=f"{summary}.\n\n\b\nExample:\n  memsync service {name}")
+    @service.command(name, help=f"{summary}.", epilog=example(f"service {name}"))
     @options.writes
     def command(dry_run: bool, as_json: bool) -> None:
         manager = for_user(Places.of_user())
@@ -63,16 +59,11 @@ _action("stop", "Stop the daemon", _stop)
 _action("uninstall", "Stop the daemon and remove the service", _uninstall)
 
 
-@service.command()
+@service.command(epilog=example("service logs -n 20"))
 @click.option("-n", "lines", type=click.IntRange(1), default=100, metavar="N", help="The last N lines.")
 @options.reports
 def logs(lines: int, as_json: bool) -> None:
-    """Print the daemon's log, which never holds a note's text.
-
-    \b
-    Example:
-      memsync service logs -n 20
-    """
+    """Print the daemon's log, which never holds a note's text."""
     found = for_user(Places.of_user()).logs(lines)
     if as_json:
         terminal.emit(found)

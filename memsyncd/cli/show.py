@@ -10,11 +10,13 @@ from typing import Any
 import click
 
 from memsyncd.cli import options, render, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.terminal import paint
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, history
 from memsyncd.index.catalog import Recorded
 from memsyncd.index.history import FileEdit, Filter
+from memsyncd.model import locate
 from memsyncd.notes.inert import safe
 from memsyncd.query import paths, phrases
 from memsyncd.query.diff import FileDiff, between, fault, note_edits, of_change, one_version
@@ -22,23 +24,16 @@ from memsyncd.query.phrases import count
 from memsyncd.query.show import state_now, state_then, troubles
 from memsyncd.session import Session
 from memsyncd.workspace import limits
-from memsyncd.workspace.atlas import literal, locate
-from memsyncd.workspace.traits import notes_in
+from memsyncd.workspace.atlas import literal
 
 
-@click.command()
+@click.command(epilog=example("diff e41a", 'diff --since "3 days ago" shop'))
 @click.argument("arguments", nargs=-1, metavar="[CHANGE [CHANGE]] [PATH]", type=options.PATH)
 @options.since_option
 @click.option("--patch", is_flag=True, help="A unified diff of the lines.")
 @options.reports
 def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bool) -> None:
-    """Show one change (by default the latest), or the difference between two, with changed words marked.
-
-    \b
-    Examples:
-      memsync diff e41a
-      memsync diff --since "3 days ago" shop
-    """
+    """Show one change (by default the latest), or the difference between two, with changed words marked."""
     session = options.open_session()
     ids, path = _split(session, arguments)
     if len(ids) > 2 or (ids and since):
@@ -115,19 +110,13 @@ def _patch_lines(patch: str) -> Iterator[str]:
         yield paint(safe(line.removesuffix("\r")), colours.get(line[:1])) + ending
 
 
-@click.command()
+@click.command(epilog=example("show", "show MEMORY.md --at yesterday --raw"))
 @click.argument("path", required=False, type=options.PATH)
 @click.option("--at", metavar="CHANGE|TIME", help="As it was then.")
 @click.option("--raw", is_flag=True, help="The file's exact bytes.")
 @options.reports
 def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
-    """List scopes and their files, or the notes of one file.
-
-    \b
-    Examples:
-      memsync show
-      memsync show MEMORY.md --at yesterday --raw
-    """
+    """List scopes and their files, or the notes of one file."""
     session = options.open_session()
     if path and not at and not session.atlas.named(path):
         place = literal(session.places.expand(path))
@@ -160,7 +149,7 @@ def _show_file(session: Session, version: FileEdit, raw: bool, as_json: bool) ->
         return terminal.page(safe(line.decode(errors="surrogateescape")) for line in content.splitlines())
     if raw:
         return click.echo(content, nl=False)
-    notes = [note for note in notes_in(session.atlas.scopes, version.key, content) if not note.is_frame]
+    notes = [note for note in session.atlas.notes(version.key, content) if not note.is_frame]
     cut = limits.unloaded(session.atlas, version.key, content)
     if as_json:
         listed = [

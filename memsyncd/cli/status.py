@@ -11,6 +11,7 @@ import click
 from memsyncd.alerts.status import Status
 from memsyncd.alerts.status import status as read_status
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.render import alert_lines
 from memsyncd.cli.terminal import paint
 from memsyncd.model import AlertKind
@@ -24,15 +25,10 @@ from memsyncd.store.sync_state import SyncStatus
 _LISTED = 10
 
 
-@click.command()
+@click.command(epilog=example("status --json"))
 @options.reports
 def status(as_json: bool) -> None:
-    """Say whether memory is being recorded, and what needs attention. Exits with 1 if something does.
-
-    \b
-    Example:
-      memsync status --json
-    """
+    """Say whether memory is being recorded, and what needs attention. Exits with 1 if something does."""
     session = options.open_session()
     report = read_status(session.index, session.atlas)
     if as_json:
@@ -119,16 +115,11 @@ def _status_lines(session: Session, report: Status) -> Iterator[str]:
         yield f"{paint('~', 'yellow')} {safe(session.places.shorten(warning.path))} {safe(warning.message)}"
 
 
-@click.command()
+@click.command(epilog=example("doctor"))
 @click.option("--repair", is_flag=True, help="Rebuild a damaged repository, and keep the old one beside it.")
 @options.writes
 def doctor(repair: bool, dry_run: bool, as_json: bool) -> None:
-    """Check the daemon, the files and the whole repository, and give a remedy for each fault.
-
-    \b
-    Example:
-      memsync doctor
-    """
+    """Check the daemon, the files and the whole repository, and give a remedy for each fault."""
     from memsyncd.ops import doctor as checks
     from memsyncd.store.precious import set_aside
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from memsyncd.cli import options, render, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.status import sync_json, sync_lines
 from memsyncd.notes.document import gist
 from memsyncd.notes.inert import safe
@@ -15,22 +16,16 @@ from memsyncd.session import Session
 from memsyncd.store.layout import without_credentials
 from memsyncd.sync import run
 from memsyncd.sync.run import Report
-from memsyncd.workspace.traits import traits_of
 
 _LISTED = 20
 
 
-@click.command()
+@click.command(epilog=example("sync --remote git@example.com:me/memory.git"))
 @click.option("--remote", metavar="URL", help="Set up or join this git remote, after a preview.")
 @click.option("--stop", is_flag=True, help="Forget the remote. What was published stays there.")
 @options.asks_then_writes
 def sync(remote: str | None, stop: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Exchange changes with your other machines now. The daemon does this by itself.
-
-    \b
-    Example:
-      memsync sync --remote git@example.com:me/memory.git
-    """
+    """Exchange changes with your other machines now. The daemon does this by itself."""
     if stop and remote:
         raise click.UsageError("give --remote or --stop")
     session = options.open_session()
@@ -83,5 +78,5 @@ def _lines(session: Session, report: Report, mood: str) -> Iterator[str]:
     if report.left_out:
         yield "Other machines have removed these notes, so they are not sent, and stay only in history:"
         yield from (f"  {render.title(session, key)}  {safe(gist(text))}" for key, text in report.left_out)
-    yield from filter(None, {traits_of(session.atlas.scopes, key)[1].notice for key in report.received})
+    yield from filter(None, {session.atlas.traits(key)[1].notice for key in report.received})
     yield from sync_lines(session, report.status)

@@ -11,6 +11,7 @@ import click
 import humanize
 
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.render import alert_lines
 from memsyncd.cli.service import start_service
 from memsyncd.notes.inert import safe
@@ -21,17 +22,12 @@ from memsyncd.query.phrases import count
 from memsyncd.session import Session
 
 
-@click.command()
+@click.command(epilog=example("init --machine laptop"))
 @click.option("--no-service", is_flag=True, help="Record once, and do not start the daemon.")
 @click.option("--machine", metavar="NAME", help="What to call this machine in history.")
 @options.writes
 def init(no_service: bool, machine: str | None, dry_run: bool, as_json: bool) -> None:
-    """Find your agents' memory, record it and start the service. Safe to repeat.
-
-    \b
-    Example:
-      memsync init --machine laptop
-    """
+    """Find your agents' memory, record it and start the service. Safe to repeat."""
     session = options.open_session()
     initialise(session, machine, dry_run=dry_run)
     found = _record(session, "/", dry_run)
@@ -58,7 +54,7 @@ def _own_folder(session: Session) -> str:
     return safe(shlex.quote(os.path.dirname(session.places.expand(sys.argv[0]))))
 
 
-@click.command()
+@click.command(epilog=example('track ~/code/shop --include "notes/*.md"'))
 @click.argument("path", type=options.PATH)
 @click.option("--name", help="The scope's name. The same name after a move is the same scope.")
 @click.option("--include", metavar="GLOB", multiple=True, help="Also record these files of the folder.")
@@ -67,12 +63,7 @@ def _own_folder(session: Session) -> str:
 def track(
     path: str, name: str | None, include: tuple[str, ...], local: bool, dry_run: bool, as_json: bool
 ) -> None:
-    """Record a workspace's memory files, or any one file.
-
-    \b
-    Example:
-      memsync track ~/code/shop --include "notes/*.md"
-    """
+    """Record a workspace's memory files, or any one file."""
     session = options.open_session()
     place, carried = tracking.track(session, path, name, include, local, dry_run)
     found = _record(session, place, dry_run)
@@ -94,16 +85,11 @@ def track(
     )
 
 
-@click.command()
+@click.command(epilog=example("untrack ~/code/scratch"))
 @click.argument("path", type=options.PATH)
 @options.writes
 def untrack(path: str, dry_run: bool, as_json: bool) -> None:
-    """Stop recording a scope, folder or file. The files and their history stay.
-
-    \b
-    Example:
-      memsync untrack ~/code/scratch
-    """
+    """Stop recording a scope, folder or file. The files and their history stay."""
     session = options.open_session()
     place = tracking.untrack(session, path, dry_run=dry_run)
     if not dry_run:

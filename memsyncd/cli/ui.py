@@ -7,19 +7,15 @@ from contextlib import nullcontext
 import click
 
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.index import history
 
 
-@click.command()
+@click.command(epilog=example("ui"))
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def ui(port: int, no_browser: bool) -> None:
-    """Open the memory page, where you can read, correct and go back. It runs until Ctrl-C.
-
-    \b
-    Example:
-      memsync ui
-    """
+    """Open the memory page, where you can read, correct and go back. It runs until Ctrl-C."""
     from memsyncd.web.server import Server
 
     session = options.open_session()

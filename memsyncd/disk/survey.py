@@ -14,8 +14,7 @@ from memsyncd.disk.patterns import AllowList
 from memsyncd.disk.read import Unreadable, is_present
 from memsyncd.disk.rules import allowed_in, is_untracked, link_rules
 from memsyncd.disk.walk import Folder, Walker
-from memsyncd.key import Key
-from memsyncd.model import Mount, Scope, within
+from memsyncd.model import Key, Mount, Scope, within
 from memsyncd.places import Places
 
 

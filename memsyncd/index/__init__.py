@@ -1,1 +1,1 @@
-"""index.db: building it, and every query. No SQL stands outside this package."""
+"""index.db: building it, and every query. There is no SQL outside this package."""

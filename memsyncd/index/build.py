@@ -13,8 +13,7 @@ from memsyncd.errors import Damaged
 from memsyncd.index import schema
 from memsyncd.index.detection import Detector
 from memsyncd.index.lineage import MOVE_SECONDS, Lineage, Revision
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Progress, Scope, secret_id
+from memsyncd.model import Action, Change, Key, Progress, Scope, secret_id
 from memsyncd.notes import secrets
 from memsyncd.notes.document import is_utf8
 from memsyncd.notes.format import Format, Malformed

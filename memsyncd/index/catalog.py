@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from memsyncd.index.connection import Index
 from memsyncd.index.schema import KEY_UNDER
-from memsyncd.key import Key
-from memsyncd.model import Scope
+from memsyncd.model import Key, Scope
 
 FEW = 50
 

@@ -4,8 +4,7 @@ from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
 from memsyncd.index.history import logged
 from memsyncd.index.schema import KEY_UNDER
-from memsyncd.key import Key
-from memsyncd.model import Change
+from memsyncd.model import Change, Key
 from memsyncd.notes.document import endings
 
 

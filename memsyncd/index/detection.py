@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memsyncd.index.lineage import Revision
-from memsyncd.key import Key
-from memsyncd.model import Action, AlertKind, Change, Origin
+from memsyncd.model import Action, AlertKind, Change, Key, Origin
 
 _TOGETHER_SECONDS = 2
 """Losses in one scope this close together are one event."""
@@ -109,7 +108,8 @@ class Detector:
         if self._value(f"SELECT 1 FROM wordings WHERE born IN ({since}) AND file = ? AND died IS NULL", file):
             return False
         undone = self._db.execute(
-            f"SELECT fingerprint FROM wordings WHERE died IN ({since}) AND file = ?1 AND removed AND born < ?2"
+            f"SELECT fingerprint FROM wordings WHERE died IN ({since}) AND file = ?1"
+            " AND removed AND born < ?2"
             " UNION SELECT old.fingerprint FROM wordings new JOIN wordings old ON old.id = new.previous"
             f" WHERE new.born IN ({since}) AND new.file = ?1 AND old.born < ?2",
             (file, start),

@@ -12,8 +12,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import catalog
 from memsyncd.index.catalog import Files, Recorded
 from memsyncd.index.connection import Index
-from memsyncd.key import Key
-from memsyncd.model import SHORT_ID, Action, Change, Origin
+from memsyncd.model import SHORT_ID, Action, Change, Key, Origin
 from memsyncd.notes.sequence import shared_start
 
 _PAGE = 200

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memsyncd.index.connection import Index
-from memsyncd.key import Key
+from memsyncd.model import Key
 
 _LAST_CHANGE = "(SELECT id FROM changes WHERE seq = (SELECT max(seq) FROM edits WHERE file = f.id))"
 
@@ -56,7 +56,8 @@ def conflicts(index: Index) -> list[tuple[Key, str, str, str, str]]:
 
 def secrets(index: Index) -> list[tuple[Key, str, str, int, str]]:
     return index.rows(
-        "SELECT key, alert, kind, line, c.id FROM secrets JOIN changes c USING (seq) JOIN files f ON f.id = file"
+        "SELECT key, alert, kind, line, c.id FROM secrets JOIN changes c USING (seq)"
+        " JOIN files f ON f.id = file"
     )
 
 

@@ -111,8 +111,9 @@ class Lineage:
         for wording in revision.written:
             if wording.previous is None:
                 self._continue(
-                    "SELECT id, note, :id FROM wordings WHERE fingerprint = :fingerprint AND died IS NOT NULL AND removed"
-                    " AND NOT continued AND (file = :file OR died >= :recent) ORDER BY died DESC LIMIT 1",
+                    "SELECT id, note, :id FROM wordings WHERE fingerprint = :fingerprint"
+                    " AND died IS NOT NULL AND removed AND NOT continued"
+                    " AND (file = :file OR died >= :recent) ORDER BY died DESC LIMIT 1",
                     {
                         "id": wording.id,
                         "fingerprint": wording.fingerprint,
@@ -123,7 +124,8 @@ class Lineage:
         for gone, fingerprint in revision.removed:
             self._continue(
                 "SELECT old.id, old.note, new.id FROM wordings old, wordings new WHERE old.id = :id"
-                " AND NOT old.continued AND new.fingerprint = :fingerprint AND new.died IS NULL AND new.note = new.id"
+                " AND NOT old.continued AND new.fingerprint = :fingerprint"
+                " AND new.died IS NULL AND new.note = new.id"
                 " AND new.born >= max(:recent, old.born + 1) AND new.file != old.file LIMIT 1",
                 {"id": gone, "fingerprint": fingerprint, "recent": recent},
             )

@@ -13,7 +13,7 @@ from memsyncd.index.connection import Index
 from memsyncd.index.history import Filter
 from memsyncd.index.wordings import CURRENT, containing, fold
 from memsyncd.index.words import phrases
-from memsyncd.key import Key
+from memsyncd.model import Key
 
 _RANKED = 200
 """A word in more notes than this is common: it says little, and only the newest of its notes are ranked."""

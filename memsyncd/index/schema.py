@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from memsyncd.disk import durable
-from memsyncd.key import Key
+from memsyncd.model import Key
 
 KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
@@ -25,8 +25,8 @@ CREATE INDEX conflicts ON changes (seq) WHERE action = 'conflict';
 CREATE INDEX changes_by_id ON changes (id);
 CREATE INDEX changes_by_arrival ON changes (arrived);
 CREATE TABLE files (
-    id INTEGER PRIMARY KEY, key FILE_KEY TEXT UNIQUE, blob TEXT, size INTEGER DEFAULT 0, notes INTEGER DEFAULT 0,
-    day TEXT, fault TEXT, near_limit INTEGER DEFAULT 0, handed_over INTEGER DEFAULT 0
+    id INTEGER PRIMARY KEY, key FILE_KEY TEXT UNIQUE, blob TEXT, size INTEGER DEFAULT 0,
+    notes INTEGER DEFAULT 0, day TEXT, fault TEXT, near_limit INTEGER DEFAULT 0, handed_over INTEGER DEFAULT 0
 );
 CREATE INDEX files_by_blob ON files (blob);
 -- The notes of a file's last version that could be read: arrays of their wordings, first and last lines.
@@ -55,7 +55,7 @@ CREATE VIRTUAL TABLE words USING fts5 (
 );
 -- Small pages let a query for several common words skip most of each one's list.
 INSERT INTO words (words, rank) VALUES ('pgsz', 500);
--- Each word as it stands between spaces in `folded`, to look inside the words instead of inside every note.
+-- Each word as it is between spaces in `folded`, to look inside the words instead of inside every note.
 CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID;
 -- The wordings of daily notes, by a number that is shared by all that are about the same.
 CREATE TABLE themes (theme INTEGER, wording INTEGER, PRIMARY KEY (theme, wording)) WITHOUT ROWID;
@@ -91,7 +91,7 @@ def is_disk_failure(error: sqlite3.Error) -> bool:
 
 
 def is_corrupt(error: sqlite3.Error, path: str) -> bool:
-    """SQLite gives one code to a mistake in our SQL and to a damaged schema, so that is compared with ours."""
+    """SQLite gives one code to a mistake in our SQL and to a damaged schema, so it is compared."""
     if code_of(error) != sqlite3.SQLITE_ERROR:
         return code_of(error) in CORRUPT
     query = "SELECT sql FROM sqlite_master UNION SELECT k || v FROM words_config"

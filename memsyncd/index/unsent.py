@@ -5,8 +5,7 @@ from typing import NamedTuple
 from memsyncd.index import catalog
 from memsyncd.index.connection import Index
 from memsyncd.index.history import logged
-from memsyncd.key import Key
-from memsyncd.model import Change, Origin
+from memsyncd.model import Change, Key, Origin
 
 _FILE = "(SELECT id FROM files WHERE key = ?1)"
 

@@ -8,7 +8,7 @@ from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
 from memsyncd.index.history import FileEdit, logged
 from memsyncd.index.words import MOST_WORDS, phrases
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.notes.document import gist
 
 CURRENT, REMOVED, EVER = "died IS NULL", "removed", "1"

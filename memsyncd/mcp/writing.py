@@ -8,9 +8,8 @@ from pydantic import Field
 from memsyncd.agents.table import LONG_TERM, daily_file
 from memsyncd.errors import Refused
 from memsyncd.index import history
-from memsyncd.key import Key
 from memsyncd.mcp.tool import Answer, Tool
-from memsyncd.model import CATEGORIES
+from memsyncd.model import CATEGORIES, Key
 from memsyncd.notes.page import Page
 from memsyncd.ops import promote, remember, revert
 from memsyncd.ops.forget import forget

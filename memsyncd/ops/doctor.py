@@ -11,6 +11,7 @@ from memsyncd.disk.read import Present, read
 from memsyncd.disk.survey import Surveyor
 from memsyncd.errors import Damaged, MemsyncError
 from memsyncd.index import schema
+from memsyncd.model import locate
 from memsyncd.session import Session
 from memsyncd.store import intents, presence, rewrite, upkeep
 from memsyncd.store.journal import surviving_commits
@@ -18,7 +19,6 @@ from memsyncd.store.layout import MAIN
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, blob_id
 from memsyncd.sync import run
-from memsyncd.workspace.atlas import locate
 
 _LOW_SPACE = 100 << 20
 

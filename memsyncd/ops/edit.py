@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError, Refused, explain
-from memsyncd.key import Key
-from memsyncd.model import Action
+from memsyncd.model import Action, Key
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Conflict, Policy
@@ -16,7 +15,6 @@ from memsyncd.ops.notes import check_is_text, family, find, pick
 from memsyncd.ops.targets import file_for
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
-from memsyncd.workspace.traits import format_of
 
 
 class Editing(NamedTuple):
@@ -35,7 +33,7 @@ def begin_edit(session: Session, path: str, note_text: str | None, line: int | N
     with Draft(session.atlas, session.settings) as draft:
         draft.check_writable(key)
         base = draft[key]
-    note = find(format_of(session.atlas.scopes, key), base, picked)[0] if picked else None
+    note = find(session.atlas.format(key), base, picked)[0] if picked else None
     check_is_text([note] if note else [], base)
     shown = f"{note.text}\n".encode() if note else base or b""
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{key.name[-100:]}"
@@ -64,13 +62,13 @@ def finish_edit(session: Session, editing: Editing, *, dry_run: bool) -> Outcome
 
 def _whole(session: Session, editing: Editing, edited: bytes) -> bytes:
     if not editing.note:
-        return format_of(session.atlas.scopes, editing.key).tidy(edited)
+        return session.atlas.format(editing.key).tidy(edited)
     text = edited.decode("utf-8-sig", "surrogateescape")
     return with_note(session, editing.key, editing.base or b"", editing.note, text)
 
 
 def with_note(session: Session, key: Key, base: bytes, note: Note, text: str) -> bytes:
-    form, text = format_of(session.atlas.scopes, key), clean(text)
+    form, text = session.atlas.format(key), clean(text)
     if "\ufffd" in text:
         check_is_text([note], base)
     return (
@@ -82,7 +80,7 @@ def with_text(session: Session, key: Key, base: bytes | None, text: str) -> byte
     """For a whole file that comes back from a text box."""
     edited = retyped(base or b"", text)
     try:
-        return edited if edited == base else format_of(session.atlas.scopes, key).tidy(edited)
+        return edited if edited == base else session.atlas.format(key).tidy(edited)
     except Malformed as error:
         raise Refused(f"the draft cannot be saved: {error.message}", "correct the draft") from error
 
@@ -112,7 +110,7 @@ def save(
     """
 
     def plan(draft: Draft) -> None:
-        form, force = format_of(session.atlas.scopes, key), overruling == (draft[key] or b"")
+        form, force = session.atlas.format(key), overruling == (draft[key] or b"")
         merged = form.merge(base or b"", draft[key] or b"", edited, Policy(force=force))
         if merged.conflicts and not force:
             raise Collided(merged.conflicts)

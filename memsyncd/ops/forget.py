@@ -4,11 +4,10 @@ from memsyncd.model import Action
 from memsyncd.ops.notes import Picked, find
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
-from memsyncd.workspace.traits import format_of
 
 
 def forget(session: Session, picked: Picked, *, dry_run: bool) -> Outcome:
-    form = format_of(session.atlas.scopes, picked.key)
+    form = session.atlas.format(picked.key)
 
     def plan(draft: Draft) -> None:
         draft[picked.key] = form.remove(draft[picked.key] or b"", find(form, draft[picked.key], picked))

@@ -7,11 +7,10 @@ from memsyncd.ops.notes import Picked, current_notes, find, lifted
 from memsyncd.ops.targets import file_for
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
-from memsyncd.workspace.traits import format_of
 
 
 def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome:
-    key, form = file_for(session, to), format_of(session.atlas.scopes, picked.key)
+    key, form = file_for(session, to), session.atlas.format(picked.key)
 
     def plan(draft: Draft) -> None:
         # Files are replaced in the order first named, so a crash can double the note but not drop it.
@@ -20,7 +19,7 @@ def move(session: Session, picked: Picked, to: str, *, dry_run: bool) -> Outcome
         notes = find(form, draft[picked.key], picked)
         moved = lifted(session, key, notes, draft[picked.key])
         if gist(moved.text) not in {gist(note.text) for note in current_notes(draft, key)}:
-            draft[key] = format_of(session.atlas.scopes, key).add(draft[key] or b"", moved)
+            draft[key] = session.atlas.format(key).add(draft[key] or b"", moved)
         draft[picked.key] = form.remove(draft[picked.key] or b"", notes)
 
     return session.write(plan, Action.MOVE, dry_run=dry_run)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memsyncd.errors import Refused
 from memsyncd.index import history, wordings
 from memsyncd.index.catalog import Files
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.notes.document import Kind
 from memsyncd.notes.format import Format, NewNote
 from memsyncd.notes.note import Note

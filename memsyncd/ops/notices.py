@@ -4,13 +4,12 @@ from memsyncd.notes.inert import safe
 from memsyncd.record.transaction import Outcome
 from memsyncd.session import Session
 from memsyncd.workspace import limits
-from memsyncd.workspace.traits import traits_of
 
 
 def notices_of(session: Session, outcome: Outcome) -> list[str]:
     found = []
     for file in outcome.files:
-        found.append(traits_of(session.atlas.scopes, file.key)[1].notice)
+        found.append(session.atlas.traits(file.key)[1].notice)
         if (
             usage := limits.usage(session.atlas, file.key, file.after or b"")
         ) and usage.share >= limits.NEARLY:

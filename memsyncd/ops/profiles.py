@@ -7,8 +7,7 @@ from memsyncd.agents import contexts as listing
 from memsyncd.agents.contexts import DEFAULT, Context, folded
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.key import Key
-from memsyncd.model import Action
+from memsyncd.model import Action, Key
 from memsyncd.notes.formats import FORMATS
 from memsyncd.notes.typed import one_line
 from memsyncd.ops.notes import new_note

@@ -9,15 +9,13 @@ from typing import NamedTuple
 from memsyncd.agents.table import LONG_TERM, is_daily
 from memsyncd.index import catalog, daily, history, wordings
 from memsyncd.index.catalog import Files
-from memsyncd.key import Key
-from memsyncd.model import Action, Scope
+from memsyncd.model import Action, Key, Scope
 from memsyncd.notes.document import endings, gist, theme, untimed
 from memsyncd.notes.note import Note
 from memsyncd.ops.notes import Picked, find, lifted
 from memsyncd.ops.remember import Remembered, remember
 from memsyncd.query.pick import only_one
 from memsyncd.session import Session
-from memsyncd.workspace.traits import format_of
 
 
 class Recurring(NamedTuple):
@@ -47,7 +45,7 @@ def _titles(section: str) -> list[str]:
 
 
 def _lead(notes: list[Note], note: Note) -> str:
-    """What a note stands under, without which it could mean something else, even the opposite."""
+    """What a note is under, without which it could mean something else, even the opposite."""
     titles, outer = _titles(note.section), list[str]()
     while note.parent >= 0 and not (note := notes[note.parent]).is_frame:
         outer.insert(0, untimed(note.key).rstrip(".:"))
@@ -93,7 +91,7 @@ def promote(
         latest = list({theme(each.text): each for each in found}.values())
         wording = only_one(session.index, session.atlas, text, latest, "give more of its text")
         content = session.repository.content(catalog.blob_of(session.index, wording.key))
-        form = format_of(session.atlas.scopes, wording.key)
+        form = session.atlas.format(wording.key)
         line = history.note_lines(session.index, wording.file)[wording.id]
         chosen = find(form, content, Picked(wording.key, wording.folded, line))
         note = lifted(session, key, chosen, content)

@@ -8,13 +8,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from glob import escape, glob
 
-from memsyncd.alerts.gather import gather, pick
+from memsyncd.alerts.gather import pick
 from memsyncd.disk import durable
 from memsyncd.disk.read import current
 from memsyncd.errors import Damaged, Refused
 from memsyncd.index import catalog, history, schema, vectors
-from memsyncd.key import Key
-from memsyncd.model import Action, AlertKind, alert_id, secret_id
+from memsyncd.model import Action, AlertKind, Key, alert_id, secret_id
 from memsyncd.notes import secrets
 from memsyncd.notes.format import without
 from memsyncd.record.recorder import STAMPS
@@ -41,7 +40,7 @@ class Plan:
     live: list[Key] = field(default_factory=list)
     """The keys of the files that hold it now."""
     samples: dict[str, None] = field(default_factory=dict)
-    """Some of the lines that it stands in, with the text itself masked."""
+    """Some of the lines that hold it, with the text itself masked."""
     drafts: list[str] = field(default_factory=list)
     old_copies: list[str] = field(default_factory=list)
     """What a repair set aside. It cannot be rewritten, so it is deleted."""
@@ -53,7 +52,7 @@ class Plan:
 
 
 def pattern_of_alert(session: Session, prefix: str) -> re.Pattern[bytes]:
-    found = gather(session.index, session.atlas)
+    found = session.alerts()
     alert = pick([each for each in found.open + found.accepted if each.kind is AlertKind.SECRET], prefix)
     if text := state.erased(session.places).get(alert.id):
         return exact_pattern(text, whole_word=False)

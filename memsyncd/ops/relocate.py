@@ -15,7 +15,6 @@ from memsyncd.notes.note import compare
 from memsyncd.record.transaction import Draft
 from memsyncd.session import Session
 from memsyncd.store.project_git import project_of
-from memsyncd.workspace.traits import format_of
 
 
 def new_places(session: Session, scope: Scope, folder: str) -> Callable[[str], str | None]:
@@ -53,7 +52,7 @@ def carry(
             if not os.path.isabs(path) or (project and project.tracks(path)):
                 continue
             with suppress(Malformed, Refused):
-                form = format_of(session.atlas.scopes, key)
+                form = session.atlas.format(key)
                 then, now = session.repository.content(blob) or b"", draft[key]
                 is_kept_elsewhere = not within(old_paths[key], scope.root)
                 if not now:

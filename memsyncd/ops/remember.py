@@ -7,8 +7,7 @@ from memsyncd.agents.table import ARCHIVE, LONG_TERM, MAIN_FILES, PROJECTS, is_d
 from memsyncd.errors import BadRequest
 from memsyncd.index import catalog, wordings
 from memsyncd.index.lineage import fingerprint_of
-from memsyncd.key import Key
-from memsyncd.model import Action, Scope
+from memsyncd.model import Action, Key, Scope
 from memsyncd.notes import typed
 from memsyncd.notes.distilling import distil
 from memsyncd.notes.document import NOTE_DEPTH, Kind, bare_essence, essence, gist
@@ -17,7 +16,6 @@ from memsyncd.notes.note import Note
 from memsyncd.ops.notes import current_notes, family, lifted, new_note
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
-from memsyncd.workspace.traits import format_of
 
 MOST_BYTES = 1 << 20
 _NO_HEADING = "Other notes"
@@ -95,7 +93,7 @@ def _in_other_main_files(session: Session, key: Key, notes: Sequence[NewNote]) -
 
 def put(session: Session, draft: Draft, key: Key, notes: Sequence[NewNote]) -> Remembered:
     """A daily file is only ever appended to. In a context, the order of notes is that of their last use."""
-    scope, form = session.atlas.scopes[key.scope], format_of(session.atlas.scopes, key)
+    scope, form = session.atlas.scopes[key.scope], session.atlas.format(key)
     if is_daily(key.path) and notes:
         draft[key] = form.add(form.closed(draft[key] or b""), *notes)
         return Remembered([gist(note.labelled) for note in notes])
@@ -141,7 +139,7 @@ def _sayings(notes: list[Note]) -> dict[str, Note]:
 def _refresh(
     session: Session, draft: Draft, key: Key, note: Note, again: NewNote, *, to_the_end: bool
 ) -> None:
-    form = format_of(session.atlas.scopes, key)
+    form = session.atlas.format(key)
     content = draft[key] = form.refresh(draft[key] or b"", note, again)
     notes = form.notes(content) if to_the_end else []
     if not notes or note.depth != NOTE_DEPTH or (moved := family(notes, notes[note.number]))[-1] is notes[-1]:
@@ -162,7 +160,7 @@ def _under_their_headings(
     session: Session, key: Key, source: bytes | None, families: list[list[Note]], target: bytes | None
 ) -> Iterator[NewNote]:
     """For the end of `target`. Under another heading a note could mean something else, even the opposite."""
-    form = format_of(session.atlas.scopes, key)
+    form = session.atlas.format(key)
     section = _section(form.notes((target or b"") + b"\n\n- x")[-1])
     for notes in families:
         if section != (section := _section(notes[0])):
@@ -177,7 +175,7 @@ def _section(note: Note) -> str:
 def _archive(session: Session, draft: Draft, scope: Scope, arrived: set[str]) -> list[str]:
     """Moves out the least recently used notes, and takes out of the archive those that have come back."""
     key, archive = Key.of(scope.id, LONG_TERM), Key.of(scope.id, ARCHIVE)
-    form = format_of(session.atlas.scopes, key)
+    form = session.atlas.format(key)
     notes, kept = draft.notes(key), draft.notes(archive)
     counted = [note for note in notes if note.depth == NOTE_DEPTH and note.kind is not Kind.TABLE_HEAD]
     leaving = [family(notes, note) for note in counted[: -session.config.memory.notes]]

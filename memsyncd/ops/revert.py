@@ -16,7 +16,6 @@ from memsyncd.notes.policy import Conflict, Policy, Selection
 from memsyncd.query.pick import only_one
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
-from memsyncd.workspace.traits import format_of
 
 _SHOWN_CONFLICTS = 5
 
@@ -148,7 +147,7 @@ def _undo(
         session.repository.content(edit.after),
         draft[edit.key],
     )
-    form, was_there = format_of(session.atlas.scopes, edit.key), logged.change.action is Action.FIRST
+    form, was_there = session.atlas.format(edit.key), logged.change.action is Action.FIRST
     try:
         if wording or removed_only:
             only = _selection(form, before or b"", after or b"", wording, removed_only, logged.change.action)
@@ -160,7 +159,7 @@ def _undo(
             form.notes(now)  # In some formats that is half of a write, not an empty file.
         merged = form.merge(after or b"", now or b"", before or b"", policy)
     except Malformed as error:
-        path = session.places.shorten(session.atlas.path_of(edit.key))
+        path = session.atlas.shown(edit.key)
         hint = f"{error.hint}, or put back a whole version: memsync restore {path} --at CHANGE"
         raise Refused(f"a version of {path} cannot be split into notes: {error.message}", hint) from error
     gone = now is None or (before is None and not was_there and not removed_only)

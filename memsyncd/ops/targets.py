@@ -8,8 +8,7 @@ from memsyncd.agents.contexts import Context
 from memsyncd.agents.table import MAIN_FILES, PROJECTS, SINGLE
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.key import Key
-from memsyncd.model import CONTEXT, GLOBAL, Scope
+from memsyncd.model import CONTEXT, GLOBAL, Key, Scope
 from memsyncd.session import Session
 from memsyncd.workspace import contexts, layers
 from memsyncd.workspace.atlas import literal

@@ -7,8 +7,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import catalog, daily, history, wordings
 from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
-from memsyncd.key import Key
-from memsyncd.model import Action, Change
+from memsyncd.model import Action, Change, Key
 
 _MOST_STORIES = 20
 

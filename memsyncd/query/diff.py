@@ -8,12 +8,11 @@ from memsyncd.index import history
 from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
 from memsyncd.index.history import FileEdit, NoteEdits
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import compare
 from memsyncd.record.repository import Repository
 from memsyncd.workspace.atlas import Atlas
-from memsyncd.workspace.traits import notes_in
 
 
 class FileDiff(NamedTuple):
@@ -36,7 +35,7 @@ def between(index: Index, repository: Repository, first: int, last: int, files: 
 
 def fault(atlas: Atlas, key: Key, content: bytes | None) -> str | None:
     try:
-        notes_in(atlas.scopes, key, content)
+        atlas.notes(key, content)
     except Malformed as error:
         return error.message
     return None
@@ -44,7 +43,7 @@ def fault(atlas: Atlas, key: Key, content: bytes | None) -> str | None:
 
 def note_edits(atlas: Atlas, key: Key, before: bytes | None, after: bytes | None) -> NoteEdits:
     try:
-        difference = compare(notes_in(atlas.scopes, key, before), notes_in(atlas.scopes, key, after))
+        difference = compare(atlas.notes(key, before), atlas.notes(key, after))
     except Malformed:
         return NoteEdits([], [], [])
     added, removed = ([note.text for note in notes] for notes in (difference.added, difference.removed))

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from memsyncd.index import history
 from memsyncd.index.connection import Index
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Origin
+from memsyncd.model import Action, Change, Key, Origin
 from memsyncd.notes.inert import safe
 from memsyncd.workspace import contexts
 from memsyncd.workspace.atlas import Atlas

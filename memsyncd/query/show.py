@@ -8,10 +8,9 @@ from memsyncd.agents.schema import Agent
 from memsyncd.agents.table import LONG_TERM, MAIN_FILES, PROJECTS
 from memsyncd.disk.read import current, is_present
 from memsyncd.index.catalog import Recorded
-from memsyncd.key import Key
-from memsyncd.model import GLOBAL, AlertKind, Scope, within
+from memsyncd.model import GLOBAL, AlertKind, Key, Scope, locate, within
 from memsyncd.workspace import limits
-from memsyncd.workspace.atlas import Atlas, locate
+from memsyncd.workspace.atlas import Atlas
 from memsyncd.workspace.limits import Usage
 
 

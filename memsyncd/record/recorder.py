@@ -12,8 +12,7 @@ from memsyncd.disk.rules import allowed_in
 from memsyncd.disk.survey import MemoryFile, Survey, Surveyor
 from memsyncd.disk.walk import is_settled
 from memsyncd.errors import Damaged
-from memsyncd.key import Key
-from memsyncd.model import Action, Alert, AlertKind, Change, Origin, Scope
+from memsyncd.model import Action, Alert, AlertKind, Change, Key, Origin, Scope, locate
 from memsyncd.record import debounce, renames
 from memsyncd.record.repository import Repository
 from memsyncd.store import claims
@@ -22,7 +21,7 @@ from memsyncd.store.layout import Entry, without_credentials
 from memsyncd.store.objects import blob_id
 from memsyncd.store.project_git import project_of
 from memsyncd.store.state import StateFile
-from memsyncd.workspace.atlas import Atlas, locate
+from memsyncd.workspace.atlas import Atlas
 
 _GIT_POLL = 0.03
 _MANY = 100

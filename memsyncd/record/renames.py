@@ -8,14 +8,12 @@ from typing import Any
 
 from memsyncd.disk.survey import Survey
 from memsyncd.errors import Damaged
-from memsyncd.key import Key
-from memsyncd.model import Action
+from memsyncd.model import Action, Key, locate
 from memsyncd.places import Places
 from memsyncd.store import layout
 from memsyncd.store.journal import Journal
 from memsyncd.store.objects import Edit
 from memsyncd.store.state import StateFile
-from memsyncd.workspace.atlas import locate
 
 _SEARCHED_COMMITS = 50
 

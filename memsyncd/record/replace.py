@@ -7,8 +7,7 @@ from typing import NamedTuple
 from memsyncd.disk import durable
 from memsyncd.disk.read import Present, read
 from memsyncd.disk.replace import Swap
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Origin
+from memsyncd.model import Action, Change, Key, Origin
 from memsyncd.store import intents
 from memsyncd.store.intents import Intent, PlannedSwap
 from memsyncd.store.journal import Journal
@@ -18,7 +17,7 @@ from memsyncd.store.objects import blob_id
 
 class Replacement(NamedTuple):
     key: Key
-    """The key of a whole scope marks a spare copy of one of its files, which is deleted and has no history."""
+    """A whole scope's key marks a spare copy of one of its files, which is deleted and has no history."""
     real: str
     before: bytes | None
     after: bytes | None

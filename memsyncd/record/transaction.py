@@ -9,10 +9,9 @@ from typing import NamedTuple
 from memsyncd.disk.read import Busy, Missing, Present, Unreadable, read
 from memsyncd.disk.rules import link_rules
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import MAX_FILE_SIZE, Action, Change
+from memsyncd.model import MAX_FILE_SIZE, Action, Change, Key
 from memsyncd.notes.document import is_utf8
-from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note
 from memsyncd.record import replace
 from memsyncd.record.replace import Replacement
@@ -24,7 +23,6 @@ from memsyncd.workspace import limits
 from memsyncd.workspace.atlas import Atlas
 from memsyncd.workspace.keys import key_for
 from memsyncd.workspace.settings import Settings
-from memsyncd.workspace.traits import format_of, notes_in, traits_of
 
 _BUSY_SECONDS = 3
 _NEW_TEXT = (Action.REMEMBER, Action.PROMOTE, Action.EDIT, Action.MOVE)
@@ -72,11 +70,8 @@ class Draft(ExitStack):
             content = b""  # Deleting the target would leave the link dangling.
         self._files[file.real] = file._replace(after=content)
 
-    def format(self, key: Key) -> Format:
-        return format_of(self.atlas.scopes, key)
-
     def notes(self, key: Key) -> list[Note]:
-        return notes_in(self.atlas.scopes, key, self[key])
+        return self.atlas.notes(key, self[key])
 
     def replace_last(self, key: Key) -> None:
         """For the file that a note leaves, so that a crash can double the note but not drop it."""
@@ -98,7 +93,7 @@ class Draft(ExitStack):
 
     def check_writable(self, key: Key) -> None:
         file, shown = self.replacement(key), self.atlas.places.shorten(self.replacement(key).real)
-        if why := traits_of(self.atlas.scopes, file.key)[1].history_only:
+        if why := self.atlas.traits(file.key)[1].history_only:
             hint = "change it in that agent; memsync show --at prints an old version"
             raise Refused(f"memsync only keeps the history of {shown}: {why}", hint)
         if (
@@ -127,7 +122,7 @@ class Draft(ExitStack):
             raise Refused(f"{shorten(path)} {real.reason}", real.hint)
         if real not in self._files:
             owner = atlas.owners.get(real) or key_for(atlas, self._settings.config, path)
-            agent, trait = traits_of(atlas.scopes, owner)
+            agent, trait = atlas.traits(owner)
             if trait.locked and os.path.isdir(os.path.dirname(path)):
                 self.enter_context(locked(f"{path}.lock", 10, agent.title))
             content = _content(real, shorten(path))
@@ -188,7 +183,7 @@ def _apply(
 
 def _check_fits(atlas: Atlas, file: Replacement) -> None:
     before, after, shown = file.before or b"", file.after or b"", atlas.places.shorten(file.real)
-    agent, trait = traits_of(atlas.scopes, file.key)
+    agent, trait = atlas.traits(file.key)
     if trait.strict_text and not is_utf8(after):
         raise Refused(
             f"{shown} would not be valid UTF-8, which {agent.title} needs", "correct it with memsync edit"

@@ -10,8 +10,7 @@ from memsyncd.disk.rules import link_rules
 from memsyncd.errors import BadRequest, Refused
 from memsyncd.index import catalog
 from memsyncd.index.catalog import Files
-from memsyncd.key import Key
-from memsyncd.model import GLOBAL, Audience, Scope, within
+from memsyncd.model import GLOBAL, Audience, Key, Scope, within
 from memsyncd.session import Session
 from memsyncd.workspace import layers
 

@@ -11,8 +11,7 @@ from memsyncd.disk.read import current
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, unsent
 from memsyncd.index.lineage import fingerprint_of
-from memsyncd.key import Key
-from memsyncd.model import CATEGORIES, Action, Scope
+from memsyncd.model import CATEGORIES, Action, Key, Scope
 from memsyncd.notes import browso
 from memsyncd.notes.format import Malformed, NewNote
 from memsyncd.notes.page import Page

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memsyncd.errors import Refused
 from memsyncd.index import ranking
 from memsyncd.index.history import Filter
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.notes.document import BOM, gist
 from memsyncd.serve.access import Access
 

@@ -10,8 +10,7 @@ from typing import Any
 from memsyncd.agents.table import AGENTS, HOSTS
 from memsyncd.disk.read import current
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import Audience, Scope
+from memsyncd.model import Audience, Key, Scope
 from memsyncd.places import COMMAND
 from memsyncd.session import Session
 from memsyncd.store import sync_state

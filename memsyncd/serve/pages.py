@@ -6,8 +6,7 @@ from hashlib import sha256
 from memsyncd.disk.read import current
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.key import Key
-from memsyncd.model import Action, Scope
+from memsyncd.model import Action, Key, Scope
 from memsyncd.notes.page import Page
 from memsyncd.notes.typed import clean, one_line
 from memsyncd.record.transaction import Draft, Outcome

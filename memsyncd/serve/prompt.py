@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from memsyncd.agents.table import LOADED_FILES, daily_file
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import GLOBAL
+from memsyncd.model import GLOBAL, Key
 from memsyncd.notes import bullets
 from memsyncd.serve.access import Access
 from memsyncd.session import Session

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memsyncd.disk import durable
 from memsyncd.disk.replace import Swap
 from memsyncd.errors import MemsyncError
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.places import Places
 from memsyncd.store import state
 from memsyncd.store.layout import Entry

@@ -8,8 +8,7 @@ from datetime import datetime
 
 from memsyncd.disk.read import stamp_of
 from memsyncd.errors import Damaged
-from memsyncd.key import Key
-from memsyncd.model import Origin, Scope
+from memsyncd.model import Key, Origin, Scope
 from memsyncd.places import Places
 from memsyncd.store import layout, objects
 from memsyncd.store.layout import AUTHOR, MAIN, MANIFEST, Entry

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from memsyncd.disk.durable import load
 from memsyncd.errors import Damaged, Refused
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Origin, Scope
+from memsyncd.model import Action, Change, Key, Origin, Scope
 from memsyncd.store import codec
 
 FORMAT = 1

@@ -12,7 +12,7 @@ from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag
 
 from memsyncd.disk import durable
 from memsyncd.errors import Damaged, write_failure
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.store.layout import AUTHOR, MAIN
 
 pygit2.settings.cache_max_size(2 << 20)

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 from memsyncd.disk import durable, replace
 from memsyncd.errors import Damaged
-from memsyncd.key import Key
-from memsyncd.model import Progress
+from memsyncd.model import Key, Progress
 from memsyncd.store import git, layout, objects
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, Objects

@@ -7,7 +7,7 @@ restore from a backup, sends and applies nothing twice.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.places import Places
 from memsyncd.store.presence import Failure
 from memsyncd.store.state import StateFile

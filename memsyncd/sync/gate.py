@@ -8,13 +8,10 @@ from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.key import Key
-from memsyncd.model import within
+from memsyncd.model import Key, locate, within
 from memsyncd.session import Session
 from memsyncd.store.project_git import Project, project_of
 from memsyncd.sync.scopes import clash, clashing_roots
-from memsyncd.workspace.atlas import locate
-from memsyncd.workspace.traits import traits_of
 
 
 def folded(path: str) -> str:
@@ -54,7 +51,7 @@ class Gate:
             return "its folder is gone"  # Making it again would turn the files that it had into deletions.
         if mount.prefix in BY_SLUG and scope.root in self._clashing:
             return clash(mount.prefix)
-        if why := traits_of(session.atlas.scopes, key)[1].history_only:
+        if why := session.atlas.traits(key)[1].history_only:
             return why
         try:
             if session.key_for(path) != key or session.atlas.owners.get(real, key) != key:

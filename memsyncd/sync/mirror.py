@@ -13,8 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsyncd.errors import Damaged, Refused
-from memsyncd.key import Key
-from memsyncd.model import AGENT_NAME, MAX_FILE_SIZE, Action, Change, Origin
+from memsyncd.model import AGENT_NAME, MAX_FILE_SIZE, Action, Change, Key, Origin
 from memsyncd.store import layout, objects
 from memsyncd.store.layout import MANIFEST, SHARED, Entry
 from memsyncd.store.objects import GIT_ERRORS, Commit, Edit, Objects

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.index import catalog, unsent
 from memsyncd.index.lineage import fingerprint_of
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Origin
+from memsyncd.model import Action, Change, Key, Origin
 from memsyncd.notes.document import bare_essence
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.joining import join, merge_versions, merge_with_rescued, plain, restyled
@@ -25,7 +24,6 @@ from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate, folded
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.remote_log import RemoteLog, Version
-from memsyncd.workspace.traits import format_of
 
 _JOIN_VERSIONS = 50
 """How much of its published past a file that was here already is given. Each step is a whole merge."""
@@ -202,7 +200,7 @@ class Pull:
         if not base or not ours or plain(ours) == plain(base):
             return
         if theirs := draft[heir]:
-            form = format_of(self._session.atlas.scopes, heir)
+            form = self._session.atlas.format(heir)
             merged, change = (
                 merge_versions(form, base, ours, theirs)[0],
                 self._own_change(heir, Action.RENAME),
@@ -214,7 +212,7 @@ class Pull:
             self._links[scope].waiting[heir.path] = True
 
     def _steps(self, journal: Journal, task: Task, live: bytes | None) -> Iterator[Merged]:
-        form, versions = format_of(self._session.atlas.scopes, task.key), task.versions
+        form, versions = self._session.atlas.format(task.key), task.versions
         if task.meeting is Meeting.AGAIN or (task.meeting is Meeting.FIRST and live is not None):
             yield from self._joined(form, task, live)
             return

@@ -10,8 +10,7 @@ from memsyncd.alerts.gather import gather
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, unsent
 from memsyncd.index.unsent import LocalEdit
-from memsyncd.key import Key
-from memsyncd.model import Action, Alert, AlertKind, Change, Origin, secret_id
+from memsyncd.model import Action, Alert, AlertKind, Change, Key, Origin, secret_id
 from memsyncd.notes import secrets
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.joining import merge_versions, plain, restyled
@@ -21,7 +20,6 @@ from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.pull import Pulled
-from memsyncd.workspace.traits import format_of
 
 _START = "start"
 """The `upto` of a scope that met the remote before this machine had recorded anything."""
@@ -120,12 +118,8 @@ class Push:
         """None for a file that does not sync just now."""
         session, scope, path = self._session, key.scope, key.path
         why = self._gate.refusal(key, by_checkout=unsent.was_checked_out(session.index, key))
-        if (
-            changes
-            and changes[-1].change.action is Action.HANDOVER
-            and os.path.lexists(session.atlas.path_of(key))
-        ):
-            why = why or "it is recorded here under another name"  # The atlas may be older than that change.
+        if changes and changes[-1].change.action is Action.HANDOVER:
+            return None  # The file is still there, so other machines must not delete theirs.
         if why or path in link.behind:
             self._staying[scope][path] = True
             if why and os.path.lexists(session.atlas.path_of(key)):
@@ -189,7 +183,7 @@ class Push:
             changes = changes[max(map(ids.index, ours)) + 1 :]
         if not changes or any(each.is_suspect for each in changes):
             return None
-        form, current = format_of(self._session.atlas.scopes, key), published
+        form, current = self._session.atlas.format(key), published
         steps: list[tuple[float, Change, bytes | None]] = []
         for each in changes:
             try:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.store.layout import renames_in
 from memsyncd.store.objects import Edit
 from memsyncd.sync.mirror import Mirror, Published

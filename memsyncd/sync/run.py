@@ -12,8 +12,7 @@ from itertools import count
 
 from memsyncd.errors import Damaged, MemsyncError, Refused, explain
 from memsyncd.index import catalog
-from memsyncd.key import Key
-from memsyncd.model import AlertKind
+from memsyncd.model import AlertKind, Key
 from memsyncd.session import Session
 from memsyncd.store import sync_state, upkeep
 from memsyncd.store.layout import SHARED

@@ -10,8 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from memsyncd.errors import Damaged, MemsyncError, Refused
-from memsyncd.key import Key
-from memsyncd.model import Action, Change, Origin, alert_id
+from memsyncd.model import Action, Change, Key, Origin, alert_id
 from memsyncd.session import Session
 from memsyncd.store import objects, rewrite, state, sync_state
 from memsyncd.store.layout import AUTHOR, SHARED

@@ -7,11 +7,10 @@ from werkzeug import Response
 
 from memsyncd.alerts.accept import accept as accept_alerts
 from memsyncd.alerts.accept import reopen as reopen_alerts
-from memsyncd.alerts.gather import gather, pick
+from memsyncd.alerts.gather import pick
 from memsyncd.alerts.messages import FIXES
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import Alert, AlertKind
+from memsyncd.model import Alert, AlertKind, Key
 from memsyncd.ops import purge
 from memsyncd.ops.fix import write_for
 from memsyncd.ops.track import track
@@ -36,7 +35,7 @@ def _can_fix(alert: Alert) -> bool:
 
 @views.get("/alerts")
 def alerts() -> str:
-    found = gather(site().session.index, site().session.atlas)
+    found = site().session.alerts()
     page = page_of(found.open, 30)
     return render_template(
         "alerts.html",
@@ -49,7 +48,7 @@ def alerts() -> str:
 @views.post("/alerts/<alert>/accept")
 def accept(alert: str) -> Response:
     session = site().session
-    accept_alerts(session.places, [found := pick(gather(session.index, session.atlas).open, alert)])
+    accept_alerts(session.places, [found := pick(session.alerts().open, alert)])
     return site().say(Notice("Left as it stands.", reopens=found.id), ".alerts")
 
 
@@ -62,7 +61,7 @@ def reopen(alert: str) -> Response:
 @views.route("/alerts/<alert>/fix", methods=["GET", "POST"])
 def fix(alert: str) -> Answer:
     session = site().session
-    found = pick(gather(session.index, session.atlas).open, alert)
+    found = pick(session.alerts().open, alert)
     if write := write_for(session, found):
         return confirmed(FIXES.get(found.kind, "Restore").capitalize(), "Done", write)
     if found.kind is AlertKind.SECRET:

@@ -13,7 +13,7 @@ from memsyncd.alerts.messages import FIXES
 from memsyncd.alerts.status import status
 from memsyncd.errors import MemsyncError, explain
 from memsyncd.index import history
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.notes.document import title_of
 from memsyncd.notes.inert import lines_safe
 from memsyncd.notes.marking import stretches

@@ -11,8 +11,7 @@ from memsyncd.disk.read import current
 from memsyncd.errors import MemsyncError, Refused, explain
 from memsyncd.index import catalog, history
 from memsyncd.index.catalog import Recorded
-from memsyncd.key import Key
-from memsyncd.model import Action
+from memsyncd.model import Action, Key
 from memsyncd.notes.document import gist
 from memsyncd.notes.note import Note
 from memsyncd.notes.typed import for_typing
@@ -25,7 +24,7 @@ from memsyncd.web import picker
 from memsyncd.web.paging import page_of
 from memsyncd.web.site import LARGEST, Notice, site
 from memsyncd.workspace import limits
-from memsyncd.workspace.traits import agent_of, format_of, notes_in, traits_of
+from memsyncd.workspace.traits import agent_of
 
 views = Blueprint("files", __name__)
 _PAGE = 200
@@ -42,7 +41,7 @@ class Version(NamedTuple):
         return sha256(self.content or b"").hexdigest()[:16]
 
     def notes(self) -> list[Note]:
-        return notes_in(site().session.atlas.scopes, self.key, self.content)
+        return site().session.atlas.notes(self.key, self.content)
 
     def note(self, number: int) -> Note:
         notes = self.notes()
@@ -79,7 +78,7 @@ def about(key: Key) -> dict[str, Any]:
     """What heads each of a file's views."""
     session = site().session
     held = next(iter(catalog.listed(session.index, site().file(key))), Recorded(key))
-    now_is, fixed = state_now(session.atlas, held), traits_of(session.atlas.scopes, key)[1].history_only
+    now_is, fixed = state_now(session.atlas, held), session.atlas.traits(key)[1].history_only
     return {
         "key": key,
         "held": held,
@@ -110,7 +109,7 @@ def _notes_view(shown: Version, **more: Any) -> str:
         page=page_of(notes, _PAGE, showing),
         showing=showing,
         has_nested=any(note.parent == showing for note in notes),
-        takes_notes=format_of(session.atlas.scopes, key).takes_notes,
+        takes_notes=session.atlas.format(key).takes_notes,
         wordings=dict(zip((note.number for note in notes if not note.is_frame), wordings, strict=False)),
         unloaded={} if unreadable else limits.unloaded(session.atlas, key, shown.content or b""),
         **more,

@@ -7,7 +7,7 @@ from werkzeug import Response
 
 from memsyncd.index import catalog, history
 from memsyncd.index.catalog import Files
-from memsyncd.key import Key
+from memsyncd.model import Key
 from memsyncd.ops.notices import notices_of
 from memsyncd.query import phrases
 from memsyncd.record.transaction import Outcome

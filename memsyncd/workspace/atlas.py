@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsyncd.agents.contexts import folded
+from memsyncd.agents.schema import Agent, Trait
 from memsyncd.agents.table import SINGLE
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import Alert, Mount, Scope, within
+from memsyncd.model import Alert, Key, Mount, Scope, locate, within
 from memsyncd.places import Places
 from memsyncd.store.state import StateFile
+from memsyncd.workspace.traits import format_of, traits_of
+
+if TYPE_CHECKING:
+    from memsyncd.notes.format import Format
+    from memsyncd.notes.note import Note
 
 
 class Atlas(NamedTuple):
@@ -36,6 +41,16 @@ class Atlas(NamedTuple):
 
     def shown(self, key: Key) -> str:
         return self.places.shorten(self.path_of(key))
+
+    def traits(self, key: Key) -> tuple[Agent, Trait]:
+        return traits_of(self.scopes, key)
+
+    def format(self, key: Key) -> "Format":
+        return format_of(self.scopes, key)
+
+    def notes(self, key: Key, content: bytes | None) -> "list[Note]":
+        """Raises Malformed."""
+        return [] if content is None else self.format(key).notes(content)
 
     @property
     def active(self) -> list[Scope]:
@@ -92,15 +107,6 @@ def literal(path: str) -> str:
     """The path with links resolved in all but its last place."""
     folder, name = os.path.split(path)
     return os.path.join(os.path.realpath(folder), name)
-
-
-def locate(scopes: Mapping[str, Scope], key: Key) -> tuple[Scope, Mount, str] | None:
-    """A key's scope, its mount, and its path within that mount."""
-    if scope := scopes.get(key.scope):
-        for mount in reversed(scope.mounts):
-            if key.path.startswith(mount.prefix):
-                return scope, mount, key.path[len(mount.prefix) :]
-    return None
 
 
 def not_recorded(argument: str) -> Refused:

@@ -8,8 +8,7 @@ from memsyncd.agents.table import BROWSO, BROWSO_PROFILES
 from memsyncd.disk import durable
 from memsyncd.disk.read import current
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import Scope
+from memsyncd.model import Key, Scope
 from memsyncd.places import Places
 from memsyncd.workspace.atlas import Atlas
 from memsyncd.workspace.settings import Settings

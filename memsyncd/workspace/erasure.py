@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import Scope
+from memsyncd.model import Key, Scope
 from memsyncd.notes.format import Malformed, without
 from memsyncd.workspace.traits import format_of
 

@@ -7,10 +7,9 @@ from memsyncd.config import Config
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in, is_untracked
 from memsyncd.errors import Refused
-from memsyncd.key import Key
-from memsyncd.model import AlertKind, Scope, alert_id
+from memsyncd.model import AlertKind, Key, Scope, alert_id, locate
 from memsyncd.store import state
-from memsyncd.workspace.atlas import Atlas, locate
+from memsyncd.workspace.atlas import Atlas
 
 
 def key_for(atlas: Atlas, config: Config, path: str) -> Key:

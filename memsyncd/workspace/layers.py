@@ -3,8 +3,7 @@
 import os
 
 from memsyncd.agents.table import PROJECTS
-from memsyncd.key import Key
-from memsyncd.model import CONTEXT, Scope
+from memsyncd.model import CONTEXT, Key, Scope
 from memsyncd.workspace.atlas import Atlas
 
 LAYERED = (*PROJECTS, CONTEXT)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from memsyncd.agents.schema import Agent, Limit, Unit
 from memsyncd.disk.read import current
-from memsyncd.key import Key
-from memsyncd.workspace.atlas import Atlas, locate
-from memsyncd.workspace.traits import format_of, traits_of
+from memsyncd.model import Key, locate
+from memsyncd.workspace.atlas import Atlas
 
 NEARLY = 0.9
 _HEAD_SHARE = 0.75
@@ -42,7 +41,7 @@ def measure(content: bytes, unit: Unit) -> int:
 
 def limits_of(atlas: Atlas, key: Key) -> list[Limit]:
     """As they apply on this machine, after the agent's own settings."""
-    agent, trait = traits_of(atlas.scopes, key)
+    agent, trait = atlas.traits(key)
     if not trait.limits or not (found := locate(atlas.scopes, key)):
         return []
     folder, home = os.path.dirname(atlas.path_of(key)), found[1].folder
@@ -74,7 +73,7 @@ def _less_shared(limit: Limit, root: str, folder: str) -> Limit:
 
 def usage(atlas: Atlas, key: Key, content: bytes) -> Usage | None:
     """Against the limit that the file is closest to."""
-    title = traits_of(atlas.scopes, key)[0].title
+    title = atlas.traits(key)[0].title
     found = [Usage(title, limit, measure(content, limit.unit)) for limit in limits_of(atlas, key)]
     return max(found, key=lambda each: each.share, default=None)
 
@@ -89,7 +88,7 @@ def unloaded(atlas: Atlas, key: Key, content: bytes) -> dict[int, str]:
         head = {"head": limit.amount, "ends": int(limit.amount * _HEAD_SHARE), "nothing": 0}[limit.loads]
         tail = limit.amount - head if limit.loads == "ends" else 0
         cut.update(range(bisect_right(ends, head) + 1, bisect_right(ends, ends[-1] - tail - 1) + 2))
-    notes = format_of(atlas.scopes, key).notes(content) if cut else []
+    notes = atlas.format(key).notes(content) if cut else []
     return {
         n.number: n.text for n in notes if not n.is_frame and cut.intersection(range(n.line, n.last_line + 1))
     }

@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING
 from memsyncd.agents.schema import Agent, Trait
 from memsyncd.agents.table import AGENTS, PROJECTS, SINGLE, annex_layout
 from memsyncd.disk.patterns import allow_list
-from memsyncd.key import Key
-from memsyncd.model import CONTEXT, GLOBAL, Scope
-from memsyncd.workspace.atlas import locate
+from memsyncd.model import CONTEXT, GLOBAL, Key, Scope, locate
 
 if TYPE_CHECKING:
     from memsyncd.notes.format import Format
-    from memsyncd.notes.note import Note
 
 _PLAIN = Agent("any"), Trait()
 
@@ -53,8 +50,3 @@ def agent_of(agents: tuple[Agent, ...], scopes: Mapping[str, Scope], key: Key) -
         by_name = (each for each in agents if allow_list(each.workspace_files).allows(found[2]))
         agent = next(own, None) or next(by_name, agent)
     return agent.title or ("" if agent.name in ("any", "saved", GLOBAL, CONTEXT) else agent.name.capitalize())
-
-
-def notes_in(scopes: Mapping[str, Scope], key: Key, content: bytes | None) -> "list[Note]":
-    """Raises Malformed."""
-    return [] if content is None else format_of(scopes, key).notes(content)

@@ -7,8 +7,7 @@ from itertools import accumulate
 
 from helpers.machine import write
 
-from memsyncd.key import Key
-from memsyncd.model import Change, Origin
+from memsyncd.model import Change, Key, Origin
 from memsyncd.store import layout
 
 _TITLE = "# Notes\n\n"

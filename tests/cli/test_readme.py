@@ -41,5 +41,7 @@ def test_every_command_link_and_test_that_the_docs_name_exists(bare):
             assert bare.run(*words.split(), "--help").exit_code == 0, (page.name, words)
         for target in re.findall(r"\]\((?!#|\w+:)([^)#]+)", text):
             assert (page.parent / target).exists(), (page.name, target)
+        for path in re.findall(r"`((?:\w+/)+\w+\.py)`", text):
+            assert (ROOT / "memsyncd" / path).exists() or (ROOT / path).exists(), (page.name, path)
         for name in re.findall(r"`(test_\w+(?:\.py)?)`", text):
             assert name in tests, (page.name, name)

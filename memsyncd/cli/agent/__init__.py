@@ -2,7 +2,7 @@
 
 import click
 
-from memsyncd.cli.lazy import LazyGroup
+from memsyncd.cli.lazy import LazyGroup, example
 
 _SECTIONS = {
     "Serve": {
@@ -21,11 +21,6 @@ _SECTIONS = {
 }
 
 
-@click.group(cls=LazyGroup, sections=_SECTIONS)
+@click.group(cls=LazyGroup, sections=_SECTIONS, epilog=example("agent connect claude"))
 def agent() -> None:
-    """Let an agent use memsync as its memory.
-
-    \b
-    Example:
-      memsync agent connect claude
-    """
+    """Let an agent use memsync as its memory."""

@@ -7,6 +7,7 @@ import click
 
 from memsyncd.agents.table import HOSTS
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.terminal import paint
 from memsyncd.index import embedding
 from memsyncd.model import Audience
@@ -16,18 +17,13 @@ from memsyncd.serve import install
 from memsyncd.session import Session
 
 
-@click.command()
+@click.command(epilog=example("agent connect claude"))
 @click.argument("agent", type=click.Choice(list(HOSTS)))
 @click.option("--audience", type=options.AUDIENCE, default="private", help="Default: private.")
 @click.option("--undo", is_flag=True, help="Take the server and the hooks out again.")
 @options.asks_then_writes
 def connect(agent: str, audience: str, undo: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Register the MCP server and the hooks in an agent's own settings, after showing the edit.
-
-    \b
-    Example:
-      memsync agent connect claude
-    """
+    """Register the MCP server and the hooks in an agent's own settings, after showing the edit."""
     session = options.open_session()
     session.catch_up()
     audience = install.connected_as(session, agent) if undo else audience
@@ -66,7 +62,7 @@ def _lines(session: Session, planned: install.Plan, undo: bool) -> Iterator[str]
             yield paint(f"  {sign} {table}.{name}: {json.dumps(value)}", colour)
 
 
-@click.command()
+@click.command(epilog=example("agent model"))
 @click.argument("source", required=False, default=embedding.DEFAULT, metavar="[FOLDER|HUB-NAME]")
 @click.option("--remove", is_flag=True, help="Go back to search by words alone.")
 @options.writes
@@ -74,10 +70,6 @@ def model(source: str, remove: bool, dry_run: bool, as_json: bool) -> None:
     """Install a small embedding model, so that search finds notes by meaning too. It runs on this machine.
 
     By default it downloads all-MiniLM-L6-v2 (90 MB, English) from the Hugging Face Hub.
-
-    \b
-    Example:
-      memsync agent model
     """
     from memsyncd.index import meaning
 

@@ -6,6 +6,7 @@ from typing import BinaryIO
 import click
 
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.cli.outcome import report, report_remembered
 from memsyncd.cli.terminal import paint
 from memsyncd.notes.inert import safe
@@ -16,7 +17,7 @@ from memsyncd.query.phrases import count
 from memsyncd.serve import pages as saved
 
 
-@click.command(context_settings=options.TAKES_TEXT)
+@click.command(context_settings=options.TAKES_TEXT, epilog=example('agent promote "needs Redis"'))
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @click.option("--all", "everything", is_flag=True, help="Every note that recurs.")
 @options.category_option
@@ -30,12 +31,7 @@ def promote(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """List the daily notes that recur across days. With TEXT, copy the note that contains it to MEMORY.md.
-
-    \b
-    Example:
-      memsync agent promote "needs Redis"
-    """
+    """List the daily notes that recur across days. With TEXT, copy the note that contains it to MEMORY.md."""
     session = options.open_session()
     scope = scope_for(session, place)
     found = promotion.candidates(session, scope) if everything or not texts else []
@@ -55,7 +51,7 @@ def promote(
     return terminal.page([*lines, f"To copy one: memsync agent promote TEXT{where}"])
 
 
-@click.command()
+@click.command(epilog=example('agent save https://example.com/retries --title "Retries" --file page.txt'))
 @click.argument("url")
 @click.option("--title", default="", help="Default: the title that it had, or the URL.")
 @click.option("--file", "source", type=click.File("rb"), default="-", help="The page's text. Default: stdin.")
@@ -73,12 +69,7 @@ def save(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Save a page's text under its URL. Nothing is fetched. The same URL updates its page.
-
-    \b
-    Example:
-      memsync agent save https://example.com/retries --title "Retries" --file page.txt
-    """
+    """Save a page's text under its URL. Nothing is fetched. The same URL updates its page."""
     session = options.open_session()
     scope = scope_for(session, place)
     saved.key_of(scope, url)  # Refuses a bad URL before waiting for stdin.
@@ -87,18 +78,13 @@ def save(
     report(session, outcome, as_json, "Saved", nothing="That page is saved already.", brief=True)
 
 
-@click.command()
+@click.command(epilog=example("agent pages --delete https://example.com/retries"))
 @click.option("--delete", "url", metavar="URL", help="Delete that page. It stays in history.")
 @click.option("--clear", is_flag=True, help="Delete them all.")
 @options.scope_option
 @options.writes
 def pages(url: str | None, clear: bool, place: str | None, dry_run: bool, as_json: bool) -> None:
-    """List the saved pages of a workspace or context, or delete them.
-
-    \b
-    Example:
-      memsync agent pages --delete https://example.com/retries
-    """
+    """List the saved pages of a workspace or context, or delete them."""
     session = options.open_session()
     scope = scope_for(session, place)
     keys = saved.keys_in(session, scope) if url is None else [saved.find(session, scope, url)]

@@ -10,6 +10,7 @@ import click
 
 from memsyncd.agents.table import HOSTS
 from memsyncd.cli import options, terminal
+from memsyncd.cli.lazy import example
 from memsyncd.model import Audience
 from memsyncd.notes.inert import lines_safe
 from memsyncd.places import Places
@@ -24,7 +25,7 @@ _audience_option = click.option(
 )
 
 
-@click.command()
+@click.command(epilog=example('agent context --audience private --query "release checklist"'))
 @_audience_option
 @options.scope_option
 @click.option("--query", default="", metavar="Q", help="Add up to five excerpts of saved pages about this.")
@@ -33,12 +34,7 @@ _audience_option = click.option(
 )
 @options.reports
 def context(audience: str, place: str | None, query: str, budget: int | None, as_json: bool) -> None:
-    """Print what an agent should load, labelled by source, and say what was left out.
-
-    \b
-    Example:
-      memsync agent context --audience private --query "release checklist"
-    """
+    """Print what an agent should load, labelled by source, and say what was left out."""
     from memsyncd.ops.targets import scope_for
     from memsyncd.serve import prompt
     from memsyncd.serve.access import Access
@@ -57,17 +53,12 @@ def context(audience: str, place: str | None, query: str, budget: int | None, as
     return terminal.emit({"enabled": enabled, "heading": found.heading, "parts": parts, "left_out": left_out})
 
 
-@click.command()
+@click.command(epilog=example("agent mcp --audience private --in ~/code/shop"))
 @_audience_option
 @options.scope_option
 @click.option("--agent", metavar="NAME", help="The writer's name in history. Default: the client's own.")
 def mcp(audience: str, place: str | None, agent: str | None) -> None:
-    """Serve memory over MCP, on stdio. The audience and the scope hold until it ends.
-
-    \b
-    Example:
-      memsync agent mcp --audience private --in ~/code/shop
-    """
+    """Serve memory over MCP, on stdio. The audience and the scope hold until it ends."""
     from memsyncd.mcp.server import serve
     from memsyncd.ops.targets import scope_for
 

@@ -1,4 +1,4 @@
-"""watchdog's inotify reader, used directly: two threads in all, and two hand-overs fewer for each event."""
+"""watchdog's inotify reader, used directly. It is not public, so pyproject.toml pins watchdog tightly."""
 
 import os
 from collections.abc import Callable
