@@ -99,6 +99,9 @@ class Action(StrEnum):
         return cls.OTHER
 
 
+REMOVALS = Action.FORGET, Action.REVERT, Action.EDIT
+
+
 class AlertKind(StrEnum):
     """docs/alerts.md describes each."""
 
@@ -194,6 +197,28 @@ class Change(NamedTuple):
     @property
     def short_id(self) -> str:
         return self.id[:SHORT_ID]
+
+    @property
+    def is_users_removal(self) -> bool:
+        """Whether whatever it removed was removed by the user's own command."""
+        return self.action in REMOVALS and not self.agent
+
+
+class Location(NamedTuple):
+    key: Key
+    section: str
+
+
+class NoteEdit(NamedTuple):
+    """What a change did to one note of one file. A heading that changed is told in the same way."""
+
+    before: str | None
+    after: str | None
+    """None for a note that left the file."""
+    is_reworded: bool = False
+    move: tuple[Location, Location] | None = None
+    note: int = 0
+    """Its id, where history has given it one."""
 
 
 class Alert(NamedTuple):

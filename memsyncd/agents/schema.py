@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Unit = Literal["bytes", "lines", "characters", "UTF-16 characters"]
+Unit = Literal["bytes", "lines", "characters", "UTF-16 characters", "notes in a context"]
 
 
 class Limit(NamedTuple):
@@ -31,8 +31,8 @@ class Trait(NamedTuple):
     """The agent writes it under an flock on the file's name plus ".lock"."""
     strict_text: bool = False
     """The agent's editor refuses a file that is not UTF-8."""
-    is_topic: bool = False
-    """The agent keeps one memory in each such file, and rewrites or deletes it whole."""
+    listed_in: str = ""
+    """Set for topic files, which each hold one memory: the file that has a line for each of them."""
     history_only: str = ""
     """Why memsync does not write to it."""
     notice: str = ""

@@ -96,7 +96,7 @@ AGENTS = (
         annex=Annex("projects", ("memory/**/*.md",), "slug"),
         traits=(
             Trait("annex", ("memory/MEMORY.md",), limits=_CLAUDE_INDEX),
-            Trait("annex", ("memory/**/*.md",), is_topic=True),
+            Trait("annex", ("memory/**/*.md",), listed_in="memory/MEMORY.md"),
             Trait("home", ("CLAUDE.md",), limits=_CLAUDE_WHOLE),
             Trait("workspace", ("**/CLAUDE.md", ".claude/CLAUDE.md"), limits=_CLAUDE_WHOLE),
         ),
@@ -119,7 +119,10 @@ AGENTS = (
             Source("setting", "~/.claude/settings.json", "autoMemoryDirectory"),
         ),
         files=("**/*.md",),
-        traits=(Trait(files=("MEMORY.md",), limits=_CLAUDE_INDEX), Trait(files=("**/*.md",), is_topic=True)),
+        traits=(
+            Trait(files=("MEMORY.md",), limits=_CLAUDE_INDEX),
+            Trait(files=("**/*.md",), listed_in="MEMORY.md"),
+        ),
         title="Claude Code",
     ),
     Agent(
@@ -205,7 +208,11 @@ AGENTS = (
         homes=("{config}/Browso",),
         files=(BROWSO_MEMORY, BROWSO_PAGES, BROWSO_PROFILES),
         traits=(
-            _BROWSO._replace(files=(BROWSO_MEMORY,), form="browso-memory"),
+            _BROWSO._replace(
+                files=(BROWSO_MEMORY,),
+                form="browso-memory",
+                limits=(Limit(100, "notes in a context", "everything", hard=True),),
+            ),
             _BROWSO._replace(files=("*.json",), form="browso-records"),
         ),
         title="Browso",

@@ -30,8 +30,7 @@ def losses(index: Index, atlas: Atlas) -> Iterator[Alert]:
 
 
 def _is_one_memory(atlas: Atlas, loss: Loss) -> bool:
-
-    if atlas.traits(loss.key)[1].is_topic and not loss.is_emptied:
+    if atlas.traits(loss.key)[1].listed_in and not loss.is_emptied:
         return loss.had <= _TOPIC_NOTES
     return loss.missing <= 1 and loss.size_before <= _SMALL_FILE
 
@@ -76,9 +75,17 @@ def returns(index: Index, atlas: Atlas) -> Iterator[Alert]:
 
 def conflicts(index: Index, atlas: Atlas) -> Iterator[Alert]:
     for key, change, kept, other, machine in recorded(atlas, incidents.conflicts(index)):
-        message = f"was reworded on two machines: {named(kept)} stands, and {machine} had {named(other)}"
-        path = atlas.path_of(key)
+        if other is None:
+            message = f"keeps a note that one machine removed and another meant to keep: {named(kept)}"
+        else:
+            message = f"was reworded on two machines: {named(kept)} stands, and {machine} had {named(other)}"
         hint = f"memsync revert {short_id(index, change)} {note_option(kept)}"
+        path, subjects = atlas.path_of(key), (kept, other) if other else (kept,)
         yield Alert(
-            AlertKind.CONFLICT, path, message, hint, alert_id(change, key, kept), (change,), (), (kept, other)
+            AlertKind.CONFLICT, path, message, hint, alert_id(change, key, kept), (change,), (), subjects
         )
+    for key, change, kept, other in recorded(atlas, incidents.heading_conflicts(index)):
+        message = f"had a heading changed on two machines: {named(kept)} stands, and not {named(other)}"
+        path = atlas.path_of(key)
+        hint = f"memsync revert {short_id(index, change)} --path {shlex.quote(path)}"
+        yield Alert(AlertKind.CONFLICT, path, message, hint, alert_id(change, key, kept), (change,))

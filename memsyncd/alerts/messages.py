@@ -4,7 +4,7 @@ import shlex
 from typing import Any, TypeVar
 
 from memsyncd.model import AlertKind
-from memsyncd.notes.document import gist
+from memsyncd.notes.words import gist
 from memsyncd.workspace.atlas import Atlas
 
 Row = TypeVar("Row", bound=tuple[Any, ...])

@@ -13,7 +13,6 @@ from memsyncd.cli.outcome import preview, report, report_remembered
 from memsyncd.errors import Refused
 from memsyncd.model import Key
 from memsyncd.ops.edit import begin_edit, finish_edit
-from memsyncd.ops.forget import forget as forget_note
 from memsyncd.ops.move import move as move_note
 from memsyncd.ops.notes import pick
 from memsyncd.ops.targets import file_for, scope_for
@@ -78,18 +77,27 @@ def edit(path: str, note: str | None, line: int | None, dry_run: bool, as_json: 
     report(session, finish_edit(session, opened, dry_run=dry_run), as_json, "Saved")
 
 
-@click.command(context_settings=options.TAKES_TEXT, epilog=example('forget "use yarn"'))
+@click.command(context_settings=options.TAKES_TEXT, epilog=example('forget "use yarn"', "forget heron --all"))
 @click.argument("text")
 @options.in_option
 @_line_option
+@click.option("--all", "every", is_flag=True, help="Every note that contains TEXT, in every scope.")
 @options.asks_then_writes
-def forget(text: str, place: str | None, line: int | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+def forget(
+    text: str, place: str | None, line: int | None, every: bool, dry_run: bool, yes: bool, as_json: bool
+) -> None:
     """Remove the note that contains TEXT, with those nested in it. It stays in history."""
+    from memsyncd.ops import forget as forgetting
+
+    if every and line is not None:
+        raise click.UsageError("give --all or --line, not both")
     session = options.open_session()
-    picked = pick(session, text, session.files_at(place), line)
+    files = session.files_at(place)
+    picks = forgetting.pick_all(session, text, files) if every else [pick(session, text, files, line)]
     if not (yes or dry_run):
-        terminal.confirm(preview(session, forget_note(session, picked, dry_run=True)), "Forget this?")
-    report(session, forget_note(session, picked, dry_run=dry_run), as_json, "Forgotten")
+        shown = preview(session, forgetting.forget(session, picks, text, dry_run=True), in_full=True)
+        terminal.confirm(shown, "Forget these?" if picks[1:] else "Forget this?")
+    report(session, forgetting.forget(session, picks, text, dry_run=dry_run), as_json, "Forgotten")
 
 
 @click.command(

@@ -45,7 +45,7 @@ def log(
     watch: bool,
     as_json: bool,
 ) -> None:
-    """List changes, newest first, as notes added (+), removed (-) and reworded (~).
+    """List changes, newest first, as notes added (+), removed (-), reworded (~) and moved (>).
 
     PATH is a file, a folder or the name of a scope.
     """
@@ -135,10 +135,7 @@ def _scanned(session: Session, change: Change, raised: list[Alert]) -> Iterable[
 
 def _json(session: Session, each: Logged, files: Files, raised: list[Alert]) -> dict[str, Any]:
     listed = [
-        render.edits_json(
-            session, edit.key, history.note_edits(session.index, edit), not edit.before, not edit.after
-        )
-        for edit in history.edits_of(session.index, each.seq, files)
+        render.recorded_json(session, edit) for edit in history.edits_of(session.index, each.seq, files)
     ]
     return render.change_json(session, each.change) | {
         "files": listed,
@@ -174,12 +171,14 @@ def _in_full(session: Session, each: Logged, edits: list[FileEdit]) -> Iterator[
     yield render.headline(session, each.change)
     for edit in edits:
         yield render.title(session, edit.key)
-        yield from list(render.in_full(history.note_edits(session.index, edit))) or [f"  {_summary([edit])}"]
+        yield from list(render.in_full(session, history.note_edits(session.index, edit))) or [
+            f"  {_summary(session, [edit])}"
+        ]
 
 
 def _rows(session: Session, each: Logged, edits: list[FileEdit]) -> list[tuple[str, ...]]:
     change = each.change
-    cells = [(count(len(edits), "file"), _summary(edits))]
+    cells = [(count(len(edits), "file"), _summary(session, edits))]
     if len(edits) <= _FILES_SHOWN:
         cells = [cell for edit in edits for cell in _cells(session, edit, change.action is Action.FIRST)]
     lead = (
@@ -194,33 +193,30 @@ def _rows(session: Session, each: Logged, edits: list[FileEdit]) -> list[tuple[s
 
 
 def _cells(session: Session, edit: FileEdit, first_seen: bool) -> list[tuple[str, str]]:
-    total, name = edit.added + edit.removed + edit.edited, safe(edit.key.path)
-    if not total or not edit.after or (total > _NOTES_SHOWN and (first_seen or edit.removed > _NOTES_SHOWN)):
-        return [(name, _summary([edit]))]
-    texts = list(
-        islice(render.one_line_each(history.note_edits(session.index, edit, _NOTES_SHOWN)), _NOTES_SHOWN)
-    )
-    if total > _NOTES_SHOWN:
-        texts.append(f"  and {total - _NOTES_SHOWN:,} more")
+    total, name = edit.added + edit.removed + edit.edited + edit.moved, safe(edit.key.path)
+    is_many = total > _NOTES_SHOWN and (first_seen or max(edit.removed, edit.moved) > _NOTES_SHOWN)
+    if not (total or edit.moved_out) or not edit.after or is_many:
+        return [(name, _summary(session, [edit]))]
+    edits = history.note_edits(session.index, edit, -1 if edit.moved or edit.moved_out else _NOTES_SHOWN)
+    texts = list(render.one_line_each(session, edits))
+    if (more := (len(texts) if edit.moved or edit.moved_out else total) - _NOTES_SHOWN) > 0:
+        texts[_NOTES_SHOWN:] = [f"  and {more:,} more"]
     return [("" if number else name, text) for number, text in enumerate(texts)]
 
 
-def _summary(edits: list[FileEdit]) -> str:
+def _summary(session: Session, edits: list[FileEdit]) -> str:
     totals = {
         "gone": sum(edit.removed for edit in edits),
         "reworded": sum(edit.edited for edit in edits),
         "added": sum(edit.added for edit in edits),
+        "moved": max(sum(edit.moved for edit in edits), sum(edit.moved_out for edit in edits)),
     }
     parts = [f"{count(number, 'note')} {what}" for what, number in totals.items() if number]
     deleted = all(not edit.after for edit in edits)
     if all(edit.before == edit.after for edit in edits):
         return "(purged)"
     if all(edit.renamed_to is not None for edit in edits):
-        return (
-            f"now {safe(edits[0].renamed_to or 'recorded elsewhere')}"
-            if len(edits) == 1
-            else "recorded under new names"
-        )
+        return phrases.new_name(session.atlas, edits[0]) if len(edits) == 1 else "recorded under new names"
     if not parts:
         return safe(edits[0].fault or "") or phrases.without_notes(
             all(not edit.before for edit in edits), deleted

@@ -9,7 +9,7 @@ from memsyncd.index import history
 from memsyncd.notes.inert import safe
 from memsyncd.ops.notices import notices_of
 from memsyncd.query import phrases
-from memsyncd.query.diff import FileDiff
+from memsyncd.query.diff import note_edits, of_outcome
 from memsyncd.record.transaction import Outcome
 from memsyncd.session import Session
 
@@ -19,14 +19,12 @@ if TYPE_CHECKING:
 _LISTED = 30
 
 
-def _diffs(outcome: Outcome) -> list[FileDiff]:
-    return [FileDiff(file.key, file.before, file.after) for file in outcome.files]
-
-
-def preview(session: Session, outcome: Outcome, *, brief: bool = False) -> list[str]:
-    files = _diffs(outcome)
-    more = [f"and {len(files) - _LISTED:,} more files, which --json lists"] if files[_LISTED:] else []
-    return [*file_lines(session, files[:_LISTED], brief=brief), *more, *notices_of(session, outcome)]
+def preview(session: Session, outcome: Outcome, *, brief: bool = False, in_full: bool = False) -> list[str]:
+    files = of_outcome(outcome)
+    most = len(files) if in_full else _LISTED
+    edits = {} if brief else note_edits(session.atlas, files)
+    more = [f"and {len(files) - most:,} more files, which --json lists"] if files[most:] else []
+    return [*file_lines(session, files[:most], edits, brief=brief), *more, *notices_of(session, outcome)]
 
 
 def report_remembered(session: Session, result: "Remembered", as_json: bool, done: str) -> None:
@@ -53,10 +51,11 @@ def report(
     """`done` begins the closing sentence, as in "Reverted 5f02". `brief` leaves out the notes."""
     if as_json:
         ids = [change.id for change in outcome.changes]
+        edits = note_edits(session.atlas, of_outcome(outcome))
         listed = [
-            file_json(session, file)
+            file_json(session, file, edits)
             | {"after": None if file.after is None else file.after.decode(errors="replace")}
-            for file in _diffs(outcome)
+            for file in of_outcome(outcome)
         ]
         notices = notices_of(session, outcome)
         return terminal.emit(

@@ -1,18 +1,18 @@
 """Notes and changes as lines of text, and as JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from memsyncd.alerts.messages import FIXES
 from memsyncd.cli.terminal import has_colour, paint
 from memsyncd.index import history
-from memsyncd.index.history import NoteEdits
-from memsyncd.model import Alert, Change, Key
+from memsyncd.index.history import FileEdit
+from memsyncd.model import Alert, Change, Key, NoteEdit
 from memsyncd.notes import bullets
-from memsyncd.notes.document import gist
 from memsyncd.notes.inert import lines_safe, safe
+from memsyncd.notes.words import gist
 from memsyncd.query import phrases
 from memsyncd.session import Session
 
@@ -26,7 +26,7 @@ def when(time: datetime) -> str:
 
 
 def title(session: Session, key: Key) -> str:
-    return paint(f"{safe(session.atlas.name_of(key.scope))} {safe(key.path)}", bold=True)
+    return paint(phrases.file_name(session.atlas, key), bold=True)
 
 
 def headline(session: Session, change: Change) -> str:
@@ -55,19 +55,29 @@ def _unbulleted(text: str) -> str:
     return re.sub(rf"^\s*{bullets.SIGN}\s+", "", text)
 
 
-def one_line_each(edits: NoteEdits) -> Iterator[str]:
-    yield from (paint(f"- {safe(gist(text))}", "red") for text in edits.removed)
-    yield from (f"~ {marked(gist(was), gist(now), brief=True)}" for was, now in edits.edited)
-    yield from (paint(f"+ {safe(gist(text))}", "green") for text in edits.added)
+def _signed(
+    session: Session, edits: Sequence[NoteEdit], brief: bool
+) -> Iterator[tuple[str, str | None, str]]:
+    """Each edit's sign, colour and text."""
+    plain, escape = (gist, safe) if brief else (_unbulleted, lines_safe)
+    for before, after, is_reworded, move, _ in edits:
+        origin = paint(f"  ({phrases.origin(session.atlas, move)})", dim=True) if move and after else ""
+        if is_reworded and before and after:
+            yield "~", None, marked(plain(before), plain(after), brief=brief) + origin
+        elif after is not None:
+            yield (">", None, escape(plain(after)) + origin) if move else ("+", "green", escape(plain(after)))
+        elif not move:
+            yield "-", "red", escape(plain(before or ""))
+    yield from ((">", None, line) for line in phrases.destinations(session.atlas, edits))
 
 
-def in_full(edits: NoteEdits) -> Iterator[str]:
-    signed = [
-        *(("-", "red", lines_safe(_unbulleted(text))) for text in edits.removed),
-        *(("~", None, marked(_unbulleted(was), _unbulleted(now))) for was, now in edits.edited),
-        *(("+", "green", lines_safe(_unbulleted(text))) for text in edits.added),
-    ]
-    for sign, colour, text in signed:
+def one_line_each(session: Session, edits: Sequence[NoteEdit]) -> Iterator[str]:
+    for sign, colour, text in _signed(session, edits, brief=True):
+        yield paint(f"{sign} {text}", colour) if colour else f"{sign} {text}"
+
+
+def in_full(session: Session, edits: Sequence[NoteEdit]) -> Iterator[str]:
+    for sign, colour, text in _signed(session, edits, brief=False):
         for number, line in enumerate(text.split("\n")):
             line = f"  {' ' if number else sign} {line}"
             yield paint(line, colour) if colour else line
@@ -109,11 +119,17 @@ def change_json(session: Session, change: Change) -> dict[str, Any]:
     }
 
 
-def edits_json(session: Session, key: Key, edits: NoteEdits, created: bool, deleted: bool) -> dict[str, Any]:
-    return {
-        "path": session.atlas.path_of(key),
-        "status": "created" if created else "deleted" if deleted else "changed",
-        "added": edits.added,
-        "removed": edits.removed,
-        "edited": [{"before": was, "after": now} for was, now in edits.edited],
-    }
+def edits_json(
+    session: Session, key: Key, edits: Sequence[NoteEdit], created: bool, deleted: bool
+) -> dict[str, Any]:
+    status = "created" if created else "deleted" if deleted else "changed"
+    return {"path": session.atlas.path_of(key), "status": status} | phrases.edits_json(
+        edits, session.atlas.path_of
+    )
+
+
+def recorded_json(session: Session, edit: FileEdit) -> dict[str, Any]:
+    found = edits_json(
+        session, edit.key, history.note_edits(session.index, edit), not edit.before, not edit.after
+    )
+    return found | {"renamed_to": session.atlas.path_of(edit.renamed_to)} if edit.renamed_to else found

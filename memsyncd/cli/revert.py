@@ -13,10 +13,12 @@ from memsyncd.query.phrases import count
 
 @click.command(epilog=example("revert 5f02", 'revert --note "never ask"'))
 @click.argument("changes", nargs=-1, metavar="[CHANGE]...")
-@click.option("--note", metavar="TEXT", help="Only the note that contains TEXT. Alone, its latest change.")
+@click.option(
+    "--note", metavar="TEXT", help="Only the note that contains TEXT. Alone, the change that brought TEXT in."
+)
 @click.option("--path", type=options.PATH, help="Only in this file, folder or scope.")
 @click.option("--removed-only", is_flag=True, help="Bring back what was removed, and keep what was added.")
-@click.option("--force", is_flag=True, help="Also where later changes reworded the same lines.")
+@click.option("--force", is_flag=True, help="Also where later changes reworded the same notes.")
 @options.writes
 def revert(
     changes: tuple[str, ...],

@@ -14,8 +14,8 @@ from memsyncd.index import history, ranking
 from memsyncd.index.history import Filter
 from memsyncd.index.ranking import Hit
 from memsyncd.model import Action, Origin
-from memsyncd.notes.document import gist
 from memsyncd.notes.inert import safe
+from memsyncd.notes.words import gist
 from memsyncd.query import phrases
 from memsyncd.query.blame import Story, blame_files, blame_text
 from memsyncd.session import Session
@@ -43,7 +43,8 @@ def blame(subject: str, as_json: bool) -> None:
 
 def _note_json(session: Session, note: Story | Hit) -> dict[str, Any]:
     section = phrases.section(session.atlas, note.key, note.section)
-    return {"path": session.atlas.path_of(note.key), "line": note.line, "section": section, "text": note.text}
+    place = {"path": session.atlas.path_of(note.key), "line": note.line, "section": section}
+    return place | {"text": note.text, "note": f"{note.note:014x}"}
 
 
 def _story_json(session: Session, story: Story) -> dict[str, Any]:
@@ -82,12 +83,17 @@ def _story_lines(session: Session, story: Story) -> Iterator[str]:
     for before, step in pairwise([story.steps[0], *story.steps]):
         here = "" if step.change.origin is Origin.SYNC else f"  on {safe(step.change.machine)}"
         yield f"  {render.headline(session, step.change)}{here}"
-        if step.what in ("moved", "promoted") and before is not step:
+        if step.what == "moved" and before.key == step.key:
+            yield "    moved within its file"
+        elif step.what in ("moved", "promoted") and before is not step:
             yield f"    {step.what} from {render.title(session, before.key)}"
         elif step.key != story.key and step.what == "added":
             yield f"    added to {render.title(session, step.key)}: {safe(gist(step.text))}"
         elif step.what == "reworded":
-            yield f"    reworded: {render.marked(gist(before.text), gist(step.text))}"
+            origin = "" if before.key == step.key else f", and moved from {render.title(session, before.key)}"
+            yield f"    reworded{origin}: {render.marked(gist(before.text), gist(step.text))}"
+        elif step.what == "merged":
+            yield f"    merged into: {safe(gist(step.text))}"
         else:
             yield f"    {step.what}: {safe(gist(step.text))}"
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -16,7 +16,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import catalog, history
 from memsyncd.index.catalog import Recorded
 from memsyncd.index.history import FileEdit, Filter
-from memsyncd.model import locate
+from memsyncd.model import Key, NoteEdit, locate
 from memsyncd.notes.inert import safe
 from memsyncd.query import paths, phrases
 from memsyncd.query.diff import FileDiff, between, fault, note_edits, of_change, one_version
@@ -46,12 +46,18 @@ def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bo
     elif len(named) == 2:
         found = between(session.index, session.repository, named[0].seq, named[1].seq, files)
     elif one := named or list(history.changes(session.index, Filter(files), 1)):
-        change, found = one[0].change, of_change(session.index, session.repository, one[0].seq, files)
+        change, recorded = one[0].change, history.edits_of(session.index, one[0].seq, files)
+        found = of_change(session.atlas, session.repository, recorded)
     else:
         found = []
+    if change:
+        edits = {edit.key: history.note_edits(session.index, edit) for edit in recorded}
+    else:
+        edits = note_edits(session.atlas, found)
     if as_json:
         listed = [
-            file_json(session, file) | ({"patch": _patch(session, file)} if patch else {}) for file in found
+            file_json(session, file, edits) | ({"patch": _patch(session, file)} if patch else {})
+            for file in found
         ]
         terminal.emit({**(render.change_json(session, change) if change else {}), "files": listed})
     elif not found:
@@ -59,7 +65,9 @@ def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bo
     elif patch:
         terminal.page(line for file in found for line in _patch_lines(_patch(session, file)))
     else:
-        terminal.page([*([render.headline(session, change)] if change else []), *file_lines(session, found)])
+        terminal.page(
+            [*([render.headline(session, change)] if change else []), *file_lines(session, found, edits)]
+        )
 
 
 def _split(session: Session, arguments: Sequence[str]) -> tuple[Sequence[str], str | None]:
@@ -76,23 +84,22 @@ def _split(session: Session, arguments: Sequence[str]) -> tuple[Sequence[str], s
     return arguments[:-1], last
 
 
-def file_lines(session: Session, files: Sequence[FileDiff], *, brief: bool = False) -> Iterator[str]:
-    for key, before, after in files:
-        yield render.title(session, key) + (
-            "  (deleted)" if after is None else "  (created)" if before is None else ""
-        )
-        if brief:
+def file_lines(
+    session: Session, files: Sequence[FileDiff], edits: Mapping[Key, list[NoteEdit]], *, brief: bool = False
+) -> Iterator[str]:
+    for key, before, after, new_name in files:
+        state = new_name or ("deleted" if after is None else "created" if before is None else "")
+        yield render.title(session, key) + (state and f"  ({state})")
+        if brief or new_name:
             continue
-        lines = list(render.in_full(note_edits(session.atlas, key, before, after)))
+        lines = list(render.in_full(session, edits[key]))
         if not lines and (why := fault(session.atlas, key, before) or fault(session.atlas, key, after)):
             lines = [f"  replaced whole, and one version has no notes that can be read: {why}"]
         yield from lines or [f"  {phrases.without_notes(before is None, after is None)}"]
 
 
-def file_json(session: Session, file: FileDiff) -> dict[str, Any]:
-    return render.edits_json(
-        session, file.key, note_edits(session.atlas, *file), file.before is None, file.after is None
-    )
+def file_json(session: Session, file: FileDiff, edits: Mapping[Key, list[NoteEdit]]) -> dict[str, Any]:
+    return render.edits_json(session, file.key, edits[file.key], file.before is None, file.after is None)
 
 
 def _patch(session: Session, file: FileDiff) -> str:
@@ -118,6 +125,7 @@ def _patch_lines(patch: str) -> Iterator[str]:
 def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     """List scopes and their files, or the notes of one file."""
     session = options.open_session()
+    path = path and paths.from_printed(session.index, session.atlas, path)
     if path and not at and not session.atlas.named(path):
         place = literal(session.places.expand(path))
         if trouble := troubles(session.atlas).get(place):

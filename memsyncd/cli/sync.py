@@ -7,8 +7,8 @@ import click
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.lazy import example
 from memsyncd.cli.status import sync_json, sync_lines
-from memsyncd.notes.document import gist
 from memsyncd.notes.inert import safe
+from memsyncd.notes.words import gist
 from memsyncd.ops.settings import set_remote
 from memsyncd.query import phrases
 from memsyncd.query.phrases import count

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from array import array
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import lru_cache
@@ -12,7 +12,8 @@ from memsyncd.agents.table import day_of
 from memsyncd.errors import Damaged
 from memsyncd.index import schema
 from memsyncd.index.detection import Detector
-from memsyncd.index.lineage import MOVE_SECONDS, Lineage, Revision
+from memsyncd.index.lineage import Lineage, Revision
+from memsyncd.index.moves import MOVE_SECONDS, Moves
 from memsyncd.model import Action, Change, Key, Progress, Scope, secret_id
 from memsyncd.notes import secrets
 from memsyncd.notes.document import is_utf8
@@ -80,7 +81,7 @@ class Indexer:
         self._lineage, self._detector = Lineage(connection), Detector(connection)
         self._read = lru_cache(4)(objects.read)
         self._formats: dict[str, Format] = {}
-        self._latest: dict[int, tuple[str | None, list[Note]]] = {}
+        self._latest: dict[int, tuple[str | None, list[Note] | None]] = {}
         """By file, the most recently changed last: its last version, parsed."""
         self._notes_held = 0
         self._touched: dict[int, tuple[int, Edit]] = {}
@@ -139,64 +140,77 @@ class Indexer:
         row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
         insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         seq = self._db.execute(insert, (*row, change.agent, arrived)).lastrowid or 0
-        revisions = (self._add_edit(seq, change.action, edit, renames.get(edit.key)) for edit in edits)
+        had_notes = any(edit.before for edit in edits)
+        # Files that are all new need not be matched together, and there may be thousands of them.
+        groups = [edits] if had_notes else [[edit] for edit in edits]
+        revisions = (each for group in groups for each in self._add_edits(seq, change, group, renames))
         if change.action is Action.FIRST and not self._db.execute("SELECT 1 FROM missing").fetchone():
             deque(revisions, maxlen=0)
             return
         listed = list(revisions)
         query = "SELECT seq FROM changes WHERE arrived >= ? ORDER BY arrived LIMIT 1"
         recent = min(seq, self._db.execute(query, (arrived - MOVE_SECONDS,)).fetchone()[0])
-        for revision in listed:
-            self._lineage.connect(revision, recent)
-        self._detector.examine(seq, change, listed, recent)
+        moves = Moves(self._db, seq, change, recent)
+        moves.follow(listed)
+        self._detector.examine(seq, change, listed, recent, moves.found)
 
-    def _notes(self, form: Format, blob: str | None) -> list[Note]:
-        return form.notes(self._read(blob)) if blob else []
+    def _add_edits(
+        self, seq: int, change: Change, edits: list[Edit], renames: Mapping[Key, Key]
+    ) -> list[Revision]:
+        files, readable, faults, sizes = {}, {}, {}, {}
+        for key, _, blob in edits:
+            self._db.execute("INSERT OR IGNORE INTO files (key, day) VALUES (?, ?)", (key, day_of(key)))
+            files[key] = self._db.execute("SELECT id FROM files WHERE key = ?", (key,)).fetchone()[0]
+            try:
+                sizes[key] = len(self._read(blob)) if blob else 0
+                readable[key] = self._parse(files[key], key, blob)
+            except (Malformed, Damaged) as error:
+                faults[key] = error.message
+                self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
+        self._lineage.revise(seq, change, readable)
+        for edit in edits:
+            key, file = edit.key, files[edit.key]
+            revision = readable.get(key)
+            if revision:
+                self._keep_contents(seq, revision, edit)
+            counts = revision.counts if revision else Counter()
+            size, fault = sizes.get(key, 0), faults.get(key)
+            self._db.execute(
+                "UPDATE files SET blob = ?, size = ?, notes = notes + ?, fault = ?, handed_over = ?"
+                " WHERE id = ?",
+                (edit.after, size, counts["notes"], fault, change.action is Action.HANDOVER, file),
+            )
+            tally = (counts[name] for name in ("added", "removed", "edited", "moved", "moved_out"))
+            self._db.execute(
+                "INSERT INTO edits VALUES (?, ?, ?, ?, ?, (SELECT notes FROM files WHERE id = ?2),"
+                " ?, ?, ?, ?, ?, ?, ?)",
+                (seq, file, edit.before, edit.after, size, *tally, fault, renames.get(key)),
+            )
+            self._touched[file] = seq, edit
+        return list(readable.values())
 
-    def _advance(
-        self, file: int, form: Format, was: str | None, blob: str | None
-    ) -> tuple[list[Note], list[Note]]:
+    def _parse(self, file: int, key: Key, blob: str | None) -> Revision:
         """The notes of the last version that could be read, and of the new one."""
-        new = self._notes(form, blob)
-        held, old = self._latest.pop(file, (None, []))
-        self._latest[file] = blob, new
-        self._notes_held += len(new) - len(old)
-        while self._notes_held > _MOST_NOTES_HELD and len(self._latest) > 1:
-            self._notes_held -= len(self._latest.pop(next(iter(self._latest)))[1])
-        return old if held == was else self._notes(form, was), new
-
-    def _add_edit(self, seq: int, action: Action, edit: Edit, renamed_to: Key | None) -> Revision:
-        key, day = edit.key, day_of(edit.key)
-        self._db.execute("INSERT OR IGNORE INTO files (key, day) VALUES (?, ?)", (key, day))
-        file = self._db.execute("SELECT id FROM files WHERE key = ?", (key,)).fetchone()[0]
-        size, revision, fault = 0, Revision(file, 0, [], []), None
-        try:
-            size = len(self._read(edit.after)) if edit.after else 0
-            form = self._formats.get(key) or self._formats.setdefault(key, format_of(self._scopes, edit.key))
-            revision = self._revise(seq, file, form, edit.after, action is Action.CONFLICT)
-        except (Malformed, Damaged) as error:
-            fault = error.message
-            self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
-        if day:
-            self._lineage.add_themes(seq, file)
-        edited, removed = sum(bool(wording.previous) for wording in revision.written), len(revision.removed)
-        added = len(revision.written) - edited
-        row = seq, file, edit.before, edit.after, size, added, removed, edited, fault, renamed_to
-        self._db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        update = (
-            "UPDATE files SET blob = ?, size = ?, notes = notes + ?, fault = ?, handed_over = ? WHERE id = ?"
-        )
-        self._db.execute(update, (edit.after, size, added - removed, fault, action is Action.HANDOVER, file))
-        self._touched[file] = seq, edit
-        return revision
-
-    def _revise(self, seq: int, file: int, form: Format, blob: str | None, loose: bool) -> Revision:
+        form = self._formats.get(key) or self._formats.setdefault(key, format_of(self._scopes, key))
         row = self._db.execute("SELECT blob, wordings FROM contents WHERE file = ?", (file,)).fetchone()
-        old, new = self._advance(file, form, row and row[0], blob)
-        revision, ids = self._lineage.revise(seq, file, old, array("q", row[1] if row else b""), new, loose)
-        lines = array("i", [note.line for note in new]), array("i", [note.last_line for note in new])
-        self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", (file, blob, ids, *lines))
-        return revision
+        was, wordings = row or (None, b"")
+        new = form.notes(self._read(blob)) if blob else None
+        held, old = self._latest.pop(file, (None, None))
+        self._latest[file] = blob, new
+        self._notes_held += len(new or ()) - len(old or ())
+        while self._notes_held > _MOST_NOTES_HELD and len(self._latest) > 1:
+            self._notes_held -= len(self._latest.pop(next(iter(self._latest)))[1] or ())
+        if held != was:
+            old = form.notes(self._read(was)) if was else None
+        return Revision(file, old, new, array("q", wordings))
+
+    def _keep_contents(self, seq: int, revision: Revision, edit: Edit) -> None:
+        notes = revision.new or []
+        lines = array("i", [note.line for note in notes]), array("i", [note.last_line for note in notes])
+        row = revision.file, edit.after, revision.now, *lines
+        self._db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?, ?, ?)", row)
+        if day_of(edit.key):
+            self._lineage.add_themes(seq, revision.file)
 
     def finish_batch(self) -> None:
         for file, (seq, edit) in self._touched.items():

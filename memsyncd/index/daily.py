@@ -5,7 +5,7 @@ from memsyncd.index.connection import Index
 from memsyncd.index.history import logged
 from memsyncd.index.schema import KEY_UNDER
 from memsyncd.model import Change, Key
-from memsyncd.notes.document import endings
+from memsyncd.notes.words import endings
 
 
 def current_texts(index: Index, key: Key) -> list[str]:
@@ -24,7 +24,7 @@ def recurring(index: Index, files: Files) -> list[tuple[str, str, str]]:
 
 def sources(index: Index, text: str, change: Change) -> list[tuple[Change, Key, str]]:
     """The daily notes that a change copied into long-term memory as that text."""
-    from memsyncd.index.lineage import theme_number
+    from memsyncd.index.fingerprints import theme_number
 
     rows = index.rows(
         "SELECT key, w.text, c.* FROM themes CROSS JOIN wordings w ON w.id = wording"

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from memsyncd.index.lineage import Revision
@@ -28,7 +29,10 @@ class Detector:
         key: Key = self._value("SELECT key FROM files WHERE id = ?", file)
         return key.escape()
 
-    def examine(self, seq: int, change: Change, revisions: Sequence[Revision], recent: int) -> None:
+    def examine(
+        self, seq: int, change: Change, revisions: Sequence[Revision], recent: int, moved: list[int]
+    ) -> None:
+        """`moved` has the fingerprints of removed notes that this change has shown to live on."""
         unasked = change.origin in (Origin.EXTERNAL, Origin.OFFLINE) and change.action not in (
             Action.FIRST,
             Action.HANDOVER,
@@ -43,14 +47,11 @@ class Detector:
         for revision in revisions if change.origin is Origin.SYNC else ():
             self._find_brought_back(seq, change, revision)
         if self._value("SELECT 1 FROM missing"):
+            written = (wording.fingerprint for revision in revisions for wording in revision.written)
             # A note is back if it is again in its scope, or has just moved to another.
             self._db.executemany(
                 "DELETE FROM missing WHERE fingerprint = ? AND (scope = ? OR seq >= ?)",
-                [
-                    (wording.fingerprint, change.scope, recent)
-                    for revision in revisions
-                    for wording in revision.written
-                ],
+                [(fingerprint, change.scope, recent) for fingerprint in (*moved, *written)],
             )
 
     def _examine_agents_call(self, seq: int, change: Change, revision: Revision, recent: int) -> None:
@@ -76,12 +77,12 @@ class Detector:
             return revision
         query = "SELECT id FROM wordings WHERE born = ? AND file = ?"
         its_own = {row[0] for row in self._db.execute(query, (wipe, revision.file))}
-        return revision._replace(removed=[pair for pair in revision.removed if pair[0] not in its_own])
+        return replace(revision, removed=[each for each in revision.removed if each.id not in its_own])
 
     def _loss(self, seq: int, revision: Revision) -> AlertKind | None:
-        gone, had = len(revision.removed), revision.notes_before
-        if not gone:
+        if not revision.removed:
             return None
+        gone, had = len(revision.removed), sum(map(bool, revision.was))
         stale = self._is_stale(seq, revision)
         if gone == had or (gone >= _FEWEST and gone * 2 >= had):
             return AlertKind.LOST_UPDATE if stale and gone < _FEWEST else AlertKind.WIPE
@@ -133,14 +134,14 @@ class Detector:
             change.scope,
             time,
             len(revision.removed),
-            revision.notes_before,
+            sum(map(bool, revision.was)),
         )
         self._db.execute("INSERT INTO losses VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         self._db.executemany(
             "INSERT INTO missing SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM wordings w"
             " JOIN changes c ON c.seq = w.born WHERE fingerprint = ?3 AND died IS NULL"
             " AND (c.scope = ?4 OR born >= ?5 AND c.action != 'first'))",
-            [(seq, revision.file, fingerprint, change.scope, recent) for _, fingerprint in revision.removed],
+            [(seq, revision.file, each.fingerprint, change.scope, recent) for each in revision.removed],
         )
 
     def _find_returned(self, seq: int, revision: Revision) -> None:
@@ -176,4 +177,6 @@ class Detector:
             )
         """
         shared = {"seq": seq, "file": revision.file, "few": _FEWEST, "scope": scope}
-        self._db.executemany(query, [shared | wording._asdict() for wording in revision.written])
+        self._db.executemany(
+            query, [shared | each._asdict() for each in revision.written if not each.is_only_moved]
+        )

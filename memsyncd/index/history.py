@@ -12,7 +12,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import catalog
 from memsyncd.index.catalog import Files, Recorded
 from memsyncd.index.connection import Index
-from memsyncd.model import SHORT_ID, Action, Change, Key, Origin
+from memsyncd.model import SHORT_ID, Action, Change, Key, Location, NoteEdit, Origin
 from memsyncd.notes.sequence import shared_start
 
 _PAGE = 200
@@ -33,17 +33,14 @@ class FileEdit(NamedTuple):
     before: str | None
     after: str | None
     size: int
+    notes: int
     added: int
     removed: int
     edited: int
+    moved: int
+    moved_out: int
     fault: str | None
     renamed_to: Key | None
-
-
-class NoteEdits(NamedTuple):
-    added: list[str]
-    removed: list[str]
-    edited: list[tuple[str, str]]
 
 
 class Filter(NamedTuple):
@@ -148,7 +145,10 @@ def seq_at(index: Index, moment: datetime) -> int:
 
 
 def _edits(index: Index, where: str, values: Sequence[Any]) -> list[FileEdit]:
-    columns = "seq, file, key, before, after, edits.size, added, removed, edited, edits.fault, renamed_to"
+    columns = (
+        "seq, file, key, before, after, edits.size, edits.notes, added, removed, edited, moved, moved_out,"
+    )
+    columns += " edits.fault, renamed_to"
     rows = index.rows(f"SELECT {columns} FROM {where} ORDER BY key", values)
     return list(map(FileEdit._make, rows))
 
@@ -167,26 +167,48 @@ def state_at(index: Index, seq: int, files: Files) -> list[FileEdit]:
     )
 
 
-def wording_edits(index: Index, edit: FileEdit, limit: int = -1) -> list[tuple[int, str | None, str | None]]:
-    """Each note that the edit touched: its wording, and its text before and after."""
-    earlier = "SELECT text FROM wordings WHERE id = w.previous"
-    born = f"SELECT id, ({earlier}), text FROM wordings w WHERE born = ? AND file = ?"
-    queries = {
-        "SELECT id, text, NULL FROM wordings WHERE died = ? AND file = ? AND removed": edit.removed,
-        f"{born} AND previous IS NOT NULL": edit.edited,
-        f"{born} AND previous IS NULL": edit.added,
-    }
-    wanted = (f"{query} LIMIT ?" for query, number in queries.items() if number)
-    return [row for query in wanted for row in index.rows(query, (edit.seq, edit.file, limit))]
+def note_edits(index: Index, edit: FileEdit, limit: int = -1) -> list[NoteEdit]:
+    """`limit` holds for each kind of edit."""
 
+    def rows(count: int, query: str) -> list[Any]:
+        return index.rows(f"{query} LIMIT ?", (edit.seq, edit.file, limit)) if count else []
 
-def note_edits(index: Index, edit: FileEdit, limit: int = -1) -> NoteEdits:
-    found = [(was, now) for _, was, now in wording_edits(index, edit, limit)]
-    return NoteEdits(
-        [now for was, now in found if now is not None and was is None],
-        [was for was, now in found if was is not None and now is None],
-        [(was, now) for was, now in found if was is not None and now is not None],
+    def linked(count: int, where: str) -> Iterator[NoteEdit]:
+        query = (
+            "SELECT old.text, new.text, is_reworded, is_moved AND new.is_content, was.key,"
+            f" old.section, now.key, new.section, new.note FROM {where}"
+            " AND was.id = old.file AND now.id = new.file AND (is_reworded OR new.is_content)"
+        )
+        for before, after, is_reworded, is_moved, was, was_in, now, now_in, note in rows(count, query):
+            move = (Location(was, was_in), Location(now, now_in)) if is_moved else None
+            yield NoteEdit(before, after, bool(is_reworded), move, note)
+
+    own, changed = "SELECT text, note FROM wordings WHERE is_content", edit.edited + edit.moved
+    removed = rows(edit.removed, f"{own} AND died = ? AND file = ? AND removed")
+    added = rows(edit.added, f"{own} AND born = ? AND file = ? AND previous IS NULL")
+    headings = rows(
+        changed, "SELECT before, after, is_reworded, was_in, now_in FROM headings WHERE seq = ? AND file = ?"
     )
+    tables = "CROSS JOIN links CROSS JOIN wordings {} CROSS JOIN files was CROSS JOIN files now"
+    pair = "links.new = new.id AND links.old = old.id"
+    arrived = f"wordings new {tables.format('old')} WHERE new.born = ? AND new.file = ? AND {pair}"
+    left = f"wordings old {tables.format('new')} WHERE old.died = ?1 AND old.file = ?2 AND NOT old.removed"
+    left += f" AND new.file != ?2 AND {pair}"
+    return [
+        *(NoteEdit(text, None, note=note) for text, note in removed),
+        *(
+            NoteEdit(
+                before,
+                after,
+                bool(is_reworded),
+                None if was is None else (Location(edit.key, was), Location(edit.key, now)),
+            )
+            for before, after, is_reworded, was, now in headings
+        ),
+        *linked(changed, arrived),
+        *(NoteEdit(None, text, note=note) for text, note in added),
+        *(each._replace(after=None, is_reworded=False) for each in linked(edit.moved_out, left) if each.move),
+    ]
 
 
 def note_lines(index: Index, file: int) -> dict[int, int | None]:
@@ -194,6 +216,13 @@ def note_lines(index: Index, file: int) -> dict[int, int | None]:
     rows = index.rows("SELECT wordings, lines FROM contents WHERE file = ?", (file,))
     pairs = zip(array("q", rows[0][0]), array("i", rows[0][1]), strict=True) if rows else ()
     return {wording: line or None for wording, line in pairs if wording}
+
+
+def note_ids(index: Index, file: int) -> dict[int, int]:
+    """By their numbers in the file."""
+    listed = array("q", index.value("SELECT wordings FROM contents WHERE file = ?", (file,)) or b"")
+    query = "SELECT j.key, note FROM json_each(?) j CROSS JOIN wordings w ON w.id = j.value"
+    return dict(index.rows(query, (str(listed.tolist()),)))
 
 
 def neighbours(index: Index, files: Files, seq: int) -> tuple[int | None, int | None]:
@@ -231,14 +260,7 @@ def count_since(index: Index, seq: int, files: Files) -> int:
 
 
 def listed_at(index: Index, seq: int, files: Files) -> list[Recorded]:
-    later = (
-        f"SELECT file, sum(added - removed) FROM edits WHERE seq > ? AND {files.sql('+file')} GROUP BY file"
-    )
-    gained, now = dict(index.rows(later, (seq,))), dict(index.rows("SELECT id, notes FROM files"))
-    return [
-        Recorded(edit.key, edit.after, edit.size, now[edit.file] - gained.get(edit.file, 0))
-        for edit in state_at(index, seq, files)
-    ]
+    return [Recorded(edit.key, edit.after, edit.size, edit.notes) for edit in state_at(index, seq, files)]
 
 
 def every_version(index: Index) -> list[tuple[Key, str]]:

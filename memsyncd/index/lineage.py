@@ -1,45 +1,50 @@
-"""Keeps the index's record of each note: its wordings, and its identity through moves and returns."""
+"""Keeps the index's record of each note: its wordings, and how one led to the next."""
 
 import sqlite3
 from array import array
-from hashlib import blake2b
+from collections import Counter
+from dataclasses import dataclass, field
 from math import log
 from typing import NamedTuple
 
+from memsyncd.index.fingerprints import fingerprint_of, number_for, theme_number
 from memsyncd.index.words import searchable
-from memsyncd.notes.document import bare_essence, theme
-from memsyncd.notes.note import Note, compare
-
-MOVE_SECONDS = 600
-"""A note that leaves one file and enters another within this time has moved."""
+from memsyncd.model import Action, Change, Key
+from memsyncd.notes.difference import Difference, Successor, differences
+from memsyncd.notes.forest import Forest
+from memsyncd.notes.links import Links
+from memsyncd.notes.matcher import match
+from memsyncd.notes.note import Note
 
 
 class Written(NamedTuple):
     id: int
     fingerprint: int
     previous: int | None
+    is_only_moved: bool
+    note: Note
 
 
-class Revision(NamedTuple):
-    """What one change did to one file, as wordings."""
+class Removed(NamedTuple):
+    id: int
+    fingerprint: int
+    note: Note
+
+
+@dataclass
+class Revision:
+    """What one change did to one file. None is a version in which the file did not exist."""
 
     file: int
-    notes_before: int
-    written: list[Written]
-    removed: list[tuple[int, int]]
-    """Each one's id and fingerprint."""
-
-
-def fingerprint_of(said: str) -> int:
-    return _number(bare_essence(said))
-
-
-def theme_number(text: str) -> int:
-    return _number(theme(text))
-
-
-def _number(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=7).digest())
+    old: list[Note] | None = None
+    new: list[Note] | None = None
+    was: "array[int]" = field(default_factory=lambda: array("q"))
+    """The wording of each old note."""
+    now: "array[int]" = field(default_factory=lambda: array("q"))
+    written: list[Written] = field(default_factory=list)
+    removed: list[Removed] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    """By the columns of `edits`."""
 
 
 class Lineage:
@@ -49,46 +54,108 @@ class Lineage:
         self._first = self._next
         self._vocabulary: set[str] = set()
 
-    def revise(
-        self, seq: int, file: int, old: list[Note], was: "array[int]", new: list[Note], loose: bool
-    ) -> tuple[Revision, "array[int]"]:
-        """`was` holds the wording of each old note. Returns the same for the new ones."""
-        difference = compare(old, new, loose=loose)
-        ids = array("q", [was[i] if i >= 0 else 0 for i in difference.source])
-        written, rows, words = [], [], []
-        for before, note in [*((None, note) for note in difference.added), *difference.edited]:
-            wording = Written(self._next, fingerprint_of(note.key), was[before.number] if before else None)
-            ids[note.number], self._next = self._next, self._next + 1
-            written.append(wording)
-            folded = note.key.casefold()
-            rows.append((*wording, file, note.text, folded, note.section, seq))
+    def revise(self, seq: int, change: Change, files: dict[Key, Revision]) -> None:
+        """Fills in each revision from its notes before and after."""
+        old = Forest({key: each.old for key, each in sorted(files.items()) if each.old is not None})
+        new = Forest({key: each.new for key, each in sorted(files.items()) if each.new is not None})
+        links = match(old, new, loose=change.action is Action.CONFLICT)
+        found = differences(links)
+        for key, revision in files.items():
+            if revision.new:
+                self._carry_over(key, revision, links)
+            self._write(seq, f"{change.id} {key.escape()}", revision, found[key], files)
+            self._remove(seq, revision, found[key].removed)
+            kept = links.unchanged.get(key, 0)
+            revision.counts["notes"] = sum(map(bool, revision.now[kept:])) - sum(
+                map(bool, revision.was[kept:])
+            )
+            if revision.new and key not in links.unchanged:
+                self._follow_sections(key, revision, links)
+
+    def _carry_over(self, key: Key, revision: Revision, links: Links) -> None:
+        span, kept = links.new.span(key), links.unchanged.get(key, 0)
+        home = links.old.span(key) if key in links.old.files else range(0)
+        revision.now = revision.was[:kept]
+        revision.now.extend(
+            revision.was[i - home.start] if i in home else 0
+            for i in links.source[span.start + kept : span.stop]
+        )
+
+    def _write(
+        self, seq: int, birth: str, revision: Revision, difference: Difference, files: dict[Key, Revision]
+    ) -> None:
+        sources: dict[Note, list[Successor]] = {note: [] for note in difference.added}
+        for each in difference.successors:
+            if each.note.is_frame:
+                self._add_heading(seq, revision, each)
+            else:
+                sources.setdefault(each.note, []).append(each)
+        rows, links, words, repeats = [], [], [], Counter[int]()
+        for note, earlier in sources.items():
+            wording, self._next = self._next, self._next + 1
+            before = [files[each.origin].was[each.was.number] for each in earlier]
+            fingerprint, folded = fingerprint_of(note.words), note.words.casefold()
+            previous, same_note = (
+                next(iter(before), None),
+                before[0] if earlier and earlier[0].is_main else None,
+            )
+            # The id owes nothing to other notes, so a rebuild or a purge leaves it as it is.
+            repeats[fingerprint] += 1
+            own_id = number_for(f"{birth} {fingerprint} {repeats[fingerprint]}")
+            facts = revision.file, note.text, folded, note.section, seq, note.number, note.is_content
+            rows.append((wording, fingerprint, previous, *facts, same_note, own_id))
+            words.append((wording, searchable(note.words), searchable(note.section)))
             self._vocabulary.update(folded.split())
-            words.append((wording.id, searchable(note.key), searchable(note.section)))
+            for each, old in zip(earlier, before, strict=True):
+                is_reworded = each.was.words != note.words
+                links.append((wording, old, is_reworded, each.is_moved, seq, each.was.number))
+                revision.counts["edited"] += is_reworded
+                if each.is_moved and note.is_content:
+                    revision.counts["moved"] += 1
+                    files[each.origin].counts["moved_out"] += files[each.origin] is not revision
+            revision.counts["added"] += note.is_content and not earlier
+            is_only_moved = any(each.was.words == note.words for each in earlier)
+            revision.written.append(Written(wording, fingerprint, previous, is_only_moved, note))
+            revision.now[note.number] = wording
         self._db.executemany(
-            "INSERT INTO wordings (id, fingerprint, previous, file, text, folded, section, born, note)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce((SELECT note FROM wordings WHERE id = ?3), ?1))",
+            "INSERT INTO wordings (id, fingerprint, previous, file, text, folded, section, born,"
+            " first_number, is_content, note) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " coalesce((SELECT note FROM wordings WHERE id = ?), ?))",
             rows,
         )
         self._db.executemany("INSERT INTO words (rowid, text, section) VALUES (?, ?, ?)", words)
-        self._follow_sections(old, new, difference.source, ids)
-        removed = [(was[note.number], fingerprint_of(note.key)) for note in difference.removed]
-        ended = [(seq, True, wording) for wording, _ in removed]
-        ended += [(seq, False, wording.previous) for wording in written if wording.previous]
-        self._db.executemany("UPDATE wordings SET died = ?, removed = ? WHERE id = ?", ended)
-        return Revision(file, sum(not note.is_frame for note in old), written, removed), ids
+        if links:
+            self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", (link[:4] for link in links))
+            ended = ((*link[4:], link[1]) for link in links)
+            self._db.executemany("UPDATE wordings SET died = ?, last_number = ? WHERE id = ?", ended)
 
-    def _follow_sections(
-        self, old: list[Note], new: list[Note], source: list[int], ids: "array[int]"
-    ) -> None:
+    def _add_heading(self, seq: int, revision: Revision, each: Successor) -> None:
+        is_reworded = each.was.words != each.note.words
+        sections = (each.was.section, each.note.section) if each.is_moved else (None, None)
+        row = seq, revision.file, each.was.text, each.note.text, is_reworded, *sections
+        self._db.execute("INSERT INTO headings VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        revision.counts.update(edited=int(is_reworded), moved=int(each.is_moved))
+
+    def _remove(self, seq: int, revision: Revision, notes: list[Note]) -> None:
+        revision.removed = [Removed(revision.was[n.number], fingerprint_of(n.words), n) for n in notes]
+        revision.counts["removed"] = sum(note.is_content for note in notes)
+        self._db.executemany(
+            "UPDATE wordings SET died = ?, removed = 1, last_number = ? WHERE id = ?",
+            [(seq, each.note.number, each.id) for each in revision.removed],
+        )
+
+    def _follow_sections(self, key: Key, revision: Revision, links: Links) -> None:
         """A note is found by the headings that it has now, and no longer by those that it had."""
-        for note, i in zip(new, source, strict=True):
-            if i >= 0 and old[i].section != note.section and old[i].key == note.key and not note.is_frame:
-                wording, text = ids[note.number], searchable(note.key)
+        rewritten = {each.id for each in revision.written}
+        for j, wording in zip(links.new.span(key), revision.now, strict=True):
+            note, was = links.new.notes[j], links.old.notes[links.source[j]] if links.source[j] >= 0 else None
+            if was and was.section != note.section and wording and wording not in rewritten:
+                text = searchable(note.words)
                 self._db.execute("UPDATE wordings SET section = ? WHERE id = ?", (note.section, wording))
                 self._db.executemany(
                     "INSERT INTO words (words, rowid, text, section) VALUES (?, ?, ?, ?)",
                     [
-                        ("delete", wording, text, searchable(old[i].section)),
+                        ("delete", wording, text, searchable(was.section)),
                         (None, wording, text, searchable(note.section)),
                     ],
                 )
@@ -105,33 +172,3 @@ class Lineage:
         written = self._db.execute("SELECT text, id FROM wordings WHERE born = ? AND file = ?", (seq, file))
         rows = sorted((theme_number(text), wording) for text, wording in written)
         self._db.executemany("INSERT INTO themes VALUES (?, ?)", rows)
-
-    def connect(self, revision: Revision, recent: int) -> None:
-        """Joins notes that came to those that went. `recent` is the first change that a move can span."""
-        for wording in revision.written:
-            if wording.previous is None:
-                self._continue(
-                    "SELECT id, note, :id FROM wordings WHERE fingerprint = :fingerprint"
-                    " AND died IS NOT NULL AND removed AND NOT continued"
-                    " AND (file = :file OR died >= :recent) ORDER BY died DESC LIMIT 1",
-                    {
-                        "id": wording.id,
-                        "fingerprint": wording.fingerprint,
-                        "file": revision.file,
-                        "recent": recent,
-                    },
-                )
-        for gone, fingerprint in revision.removed:
-            self._continue(
-                "SELECT old.id, old.note, new.id FROM wordings old, wordings new WHERE old.id = :id"
-                " AND NOT old.continued AND new.fingerprint = :fingerprint"
-                " AND new.died IS NULL AND new.note = new.id"
-                " AND new.born >= max(:recent, old.born + 1) AND new.file != old.file LIMIT 1",
-                {"id": gone, "fingerprint": fingerprint, "recent": recent},
-            )
-
-    def _continue(self, query: str, values: dict[str, int]) -> None:
-        if row := self._db.execute(query, values).fetchone():
-            old, note, new = row
-            self._db.execute("UPDATE wordings SET continued = 1 WHERE id = ?", (old,))
-            self._db.execute("UPDATE wordings SET note = ? WHERE id = ?", (note, new))

@@ -7,7 +7,7 @@ from memsyncd.disk.read import stamp_of
 from memsyncd.index import embedding, vectors
 from memsyncd.index.connection import Index
 from memsyncd.index.embedding import Model
-from memsyncd.notes.document import essence
+from memsyncd.notes.words import essence
 from memsyncd.store import layout
 
 _NEW_PER_SEARCH = 300

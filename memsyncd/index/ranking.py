@@ -17,6 +17,7 @@ from memsyncd.model import Key
 
 _RANKED = 200
 """A word in more notes than this is common: it says little, and only the newest of its notes are ranked."""
+_NOT_MOVED_ON = "NOT EXISTS (SELECT 1 FROM links WHERE old = w.id AND NOT is_reworded)"
 _FILLER = re.compile(
     r'"(?:an?|the|is|are|was|were|be|do|does|did|of|to|in|on|at|for|with|by|from|and|or|it|its|that|this'
     r'|what|which|who|when|where|why|how|i|we|you|my|our|should|can|have|has|about)\W*"'
@@ -39,7 +40,7 @@ class Hit(NamedTuple):
 class _Query:
     def __init__(self, index: Index, text: str, wanted: Filter, history: bool, for_agent: bool) -> None:
         self._rows, self.folded = index.rows, fold(text).replace("\0", " ")
-        conditions = [wanted.files.sql("+w.file"), "1" if history else CURRENT]
+        conditions = [wanted.files.sql("+w.file"), _NOT_MOVED_ON if history else CURRENT]
         for sign, moment in ((">=", wanted.since), ("<=", wanted.until)):
             if moment:
                 day = moment.date().isoformat()

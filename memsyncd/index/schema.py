@@ -12,7 +12,7 @@ KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
 CORRUPT = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-_VERSION = 10
+_VERSION = 11
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -33,22 +33,36 @@ CREATE INDEX files_by_blob ON files (blob);
 CREATE TABLE contents (file INTEGER PRIMARY KEY, blob TEXT, wordings BLOB, lines BLOB, ends BLOB);
 CREATE TABLE edits (
     seq INTEGER, file INTEGER, before TEXT, after TEXT, size INTEGER,
-    added INTEGER, removed INTEGER, edited INTEGER, fault TEXT, renamed_to FILE_KEY TEXT,
+    notes INTEGER, added INTEGER, removed INTEGER, edited INTEGER, moved INTEGER, moved_out INTEGER,
+    fault TEXT, renamed_to FILE_KEY TEXT,
     PRIMARY KEY (seq, file)
 ) WITHOUT ROWID;
 CREATE INDEX edits_by_file ON edits (file, seq, size);
--- A note's text from the change that wrote it (born) to the one that reworded or removed it (died).
+-- A note's text from the change that wrote it (born) to the one that reworded, moved or removed it (died).
 -- `note` is shared by all wordings of one note, and `fingerprint` by all that say the same.
+-- `first_number` and `last_number` are its place among its file's notes at those two moments.
 CREATE TABLE wordings (
     id INTEGER PRIMARY KEY, file INTEGER, note INTEGER, text TEXT, folded TEXT, section TEXT,
     born INTEGER, previous INTEGER, died INTEGER, removed INTEGER DEFAULT 0,
-    fingerprint INTEGER, continued INTEGER DEFAULT 0
+    fingerprint INTEGER, returned INTEGER DEFAULT 0, first_number INTEGER, last_number INTEGER,
+    is_content INTEGER
 );
+-- A wording, and each that carries it on. There are several where notes were merged or split.
+CREATE TABLE links (
+    new INTEGER, old INTEGER, is_reworded INTEGER, is_moved INTEGER, PRIMARY KEY (new, old)
+) WITHOUT ROWID;
+CREATE INDEX links_by_old ON links (old);
+-- Headings and table heads that were reworded or moved.
+CREATE TABLE headings (
+    seq INTEGER, file INTEGER, before TEXT, after TEXT, is_reworded INTEGER, was_in TEXT, now_in TEXT
+);
+CREATE INDEX headings_by_edit ON headings (seq, file);
 -- To look inside every note without reading the rest of its row.
 CREATE INDEX sayings ON wordings (id, folded);
 CREATE INDEX wordings_by_note ON wordings (note);
 CREATE INDEX wordings_by_fingerprint ON wordings (fingerprint, died);
 CREATE INDEX wordings_by_birth ON wordings (born, file);
+CREATE INDEX wordings_by_death ON wordings (died, file) WHERE died IS NOT NULL AND NOT removed;
 CREATE INDEX wordings_by_removal ON wordings (died, file) WHERE removed;
 CREATE VIRTUAL TABLE words USING fts5 (
     text, section, content='', tokenize='porter unicode61 remove_diacritics 2'

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from memsyncd.index import catalog
 from memsyncd.index.connection import Index
 from memsyncd.index.history import logged
+from memsyncd.index.moves import BY_THE_USER
 from memsyncd.model import Change, Key, Origin
 
 _FILE = "(SELECT id FROM files WHERE key = ?1)"
@@ -16,7 +17,7 @@ class LocalEdit(NamedTuple):
     before: str | None
     after: str | None
     is_suspect: bool
-    """It lost notes or could not be read, or what led to it is not for other machines."""
+    """It lost notes, could not be read, or came from a checkout or a handover."""
 
 
 def has_change(index: Index, key: Key, change_id: str) -> bool:
@@ -77,7 +78,7 @@ def moved_from(index: Index, key: Key, published: str | None) -> list[Key]:
     query = f"""
         SELECT DISTINCT source.key FROM edits e
         CROSS JOIN wordings now ON now.born = e.seq AND now.file = e.file AND now.died IS NULL
-        JOIN wordings old ON old.note = now.note AND old.removed AND old.file != e.file
+        JOIN wordings old ON old.note = now.note AND old.file != e.file
         JOIN files source ON source.id = old.file WHERE e.file = {_FILE}
         AND e.seq > (SELECT coalesce(max(seq), 0) FROM edits WHERE file = {_FILE} AND after = ?2)
     """
@@ -90,7 +91,24 @@ def reworded_since_published(index: Index, key: Key, upto: str) -> frozenset[str
         WITH sent (seq) AS (SELECT coalesce(min(seq), 0) FROM changes WHERE id = ?2)
         SELECT now.folded FROM sent CROSS JOIN edits e ON e.file = {_FILE} AND e.seq > sent.seq AND e.edited
         CROSS JOIN wordings now ON now.born = e.seq AND now.file = e.file AND now.died IS NULL
-        JOIN wordings first ON first.id = now.note AND first.id != now.id JOIN changes c ON c.seq = first.born
+        JOIN wordings first ON first.note = now.note AND first.id != now.id
+        JOIN changes c ON c.seq = first.born
         WHERE first.born <= sent.seq OR c.origin = 'sync'
     """
     return frozenset(row[0] for row in index.rows(query, (key, upto)))
+
+
+def forgotten_after(index: Index, scope: str, seq: int) -> frozenset[str]:
+    """Every wording of the notes that the user's own commands have removed here since that change."""
+    query = f"""
+        SELECT ever.folded FROM changes c CROSS JOIN wordings w ON w.died = c.seq AND w.removed
+        JOIN wordings ever ON ever.note = w.note AND NOT w.returned
+        WHERE c.seq > ? AND c.scope = ? AND c.origin != 'sync' AND {BY_THE_USER}
+    """
+    return frozenset(row[0] for row in index.rows(query, (seq, scope)))
+
+
+def blob_before(index: Index, key: Key, seq: int) -> str | None:
+    query = f"SELECT after FROM edits WHERE file = {_FILE} AND seq < ?2 ORDER BY seq DESC LIMIT 1"
+    blob: str | None = index.value(query, (key, seq))
+    return blob

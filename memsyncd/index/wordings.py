@@ -1,6 +1,7 @@
 """Finds notes by their text, and follows each through its wordings."""
 
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from memsyncd.errors import BadRequest
@@ -9,7 +10,8 @@ from memsyncd.index.connection import Index
 from memsyncd.index.history import FileEdit, logged
 from memsyncd.index.words import MOST_WORDS, phrases
 from memsyncd.model import Key
-from memsyncd.notes.document import gist
+from memsyncd.notes.note import Note
+from memsyncd.notes.words import gist
 
 CURRENT, REMOVED, EVER = "died IS NULL", "removed", "1"
 """Which wordings to look at."""
@@ -25,6 +27,18 @@ class Wording(NamedTuple):
     born: int
     died: int | None
     previous: int | None
+    first_number: int
+    """Its place among its file's notes when it was written."""
+    last_number: int | None
+    is_content: bool
+
+
+_COLUMNS = "w.id, note, file, key, text, folded, born, died, previous, first_number, last_number, is_content"
+
+
+def _select(index: Index, where: str, values: Sequence[object] = ()) -> list[Wording]:
+    query = f"SELECT {_COLUMNS} FROM wordings w CROSS JOIN files f ON f.id = file WHERE {where}"
+    return list(map(Wording._make, index.rows(query, values)))
 
 
 def fold(text: str) -> str:
@@ -50,17 +64,22 @@ def containing(index: Index, folded: str) -> str:
     return f"w.id IN ({narrowed}) AND instr(folded, ?1)"
 
 
-def matching(index: Index, text: str, files: Files, condition: str) -> list[Wording]:
-    """Newest first. A note that says exactly that is preferred, as nothing else could single it out."""
+def with_text(index: Index, text: str, files: Files, condition: str, limit: int = -1) -> list[Wording]:
+    """Those that say exactly that, and then the newest."""
     folded = fold(text)
     rows = index.rows(
-        "SELECT w.id, note, file, key, text, folded, born, died, previous FROM wordings w INDEXED BY sayings"
+        f"SELECT {_COLUMNS} FROM wordings w INDEXED BY sayings"
         f" CROSS JOIN files f ON f.id = file WHERE {containing(index, folded)}"
         f" AND {condition} AND {files.sql('+file')}"
-        " ORDER BY folded = ?1 DESC, coalesce(died, born) DESC LIMIT 1000",
-        (folded,),
+        " ORDER BY folded = ?1 DESC, coalesce(died, born) DESC LIMIT ?2",
+        (folded, limit),
     )
-    found = list(map(Wording._make, rows))
+    return list(map(Wording._make, rows))
+
+
+def matching(index: Index, text: str, files: Files, condition: str) -> list[Wording]:
+    """Newest first. A note that says exactly that is preferred, as nothing else could single it out."""
+    found, folded = with_text(index, text, files, condition, 1000), fold(text)
     return [wording for wording in found if wording.folded == folded] or found
 
 
@@ -69,27 +88,67 @@ def touched_by(seqs: Iterable[int]) -> str:
     return f"(born IN ({listed}) OR died IN ({listed}))"
 
 
-def note_of(index: Index, wording: int) -> int | None:
-    note: int | None = index.value("SELECT note FROM wordings WHERE id = ?", (wording,))
-    return note
+def latest(index: Index, note: int) -> Wording | None:
+    found = _select(index, "note = ? ORDER BY died IS NULL DESC, born DESC LIMIT 1", (note,))
+    return found[0] if found else None
 
 
-def latest(index: Index, note: int) -> tuple[int, int]:
-    """Its last wording, and that one's file."""
-    query = "SELECT id, file FROM wordings WHERE note = ? ORDER BY died IS NULL DESC, born DESC LIMIT 1"
-    wording, file = index.rows(query, (note,))[0]
-    return wording, file
+def of_note(index: Index, note: int) -> list[Wording]:
+    return _select(index, "note = ? ORDER BY born", (note,))
+
+
+def written_by(index: Index, edit: FileEdit) -> list[Wording]:
+    return _select(index, "born = ? AND file = ?", (edit.seq, edit.file))
+
+
+def removed_by(index: Index, edit: FileEdit) -> list[Wording]:
+    return _select(index, "died = ? AND file = ? AND removed", (edit.seq, edit.file))
+
+
+def sources(index: Index, wording: Wording) -> list[Wording]:
+    """The wordings that it carries on: several, if it merged them."""
+    return _select(index, "w.id IN (SELECT old FROM links WHERE new = ?)", (wording.id,))
+
+
+def heirs(index: Index, wording: Wording) -> list[Wording]:
+    """The wordings that carry it on, or the one as which it came back."""
+    if wording.died is None:
+        return []
+    linked = _select(index, "w.id IN (SELECT new FROM links WHERE old = ?)", (wording.id,))
+    return linked or _select(
+        index, "note = ? AND born > ? ORDER BY born LIMIT 1", (wording.note, wording.died)
+    )
+
+
+def moves_between_files(index: Index, edit: FileEdit) -> list[tuple[Wording, Wording]]:
+    """Each note that the edit took out to another file or in from one, as it was and as it became."""
+    rows = index.rows(
+        "SELECT links.old, links.new FROM wordings w CROSS JOIN links ON links.new = w.id"
+        " WHERE born = ?1 AND file = ?2 AND is_moved UNION SELECT links.old, links.new FROM wordings w"
+        " CROSS JOIN links ON links.old = w.id WHERE died = ?1 AND NOT removed AND file = ?2 AND is_moved",
+        (edit.seq, edit.file),
+    )
+    ids = str([each for row in rows for each in row])
+    known = {each.id: each for each in _select(index, "w.id IN (SELECT value FROM json_each(?))", (ids,))}
+    return [(known[old], known[new]) for old, new in rows if known[old].file != known[new].file]
+
+
+def numbers_now(index: Index, file: int) -> dict[int, int]:
+    """Each current wording's place among that file's notes."""
+    listed = array("q", index.value("SELECT wordings FROM contents WHERE file = ?", (file,)))
+    return {wording: number for number, wording in enumerate(listed)}
 
 
 def lineages(index: Index, wordings: Iterable[int]) -> list[tuple[Any, ...]]:
-    """For each, the wordings of its note, oldest first: key, text, section, previous, removal and change."""
+    """For each, the wordings of its note, oldest first, with what became of them and the change."""
     rows = index.rows(
-        "SELECT last.id, key, w.text, w.section, w.previous, w.removed * w.died, c.* FROM wordings last"
-        " CROSS JOIN wordings w ON w.note = last.note JOIN files f ON f.id = w.file"
-        " JOIN changes c ON c.seq = w.born"
+        "SELECT last.id, w.note, key, w.text, w.section, w.previous,"
+        " (SELECT is_reworded FROM links WHERE new = w.id AND old = w.previous), w.died, w.removed, c.*"
+        " FROM wordings last CROSS JOIN wordings w ON w.note = last.note AND w.born <= last.born"
+        " JOIN files f ON f.id = w.file JOIN changes c ON c.seq = w.born"
         f" WHERE last.id IN ({','.join(map(str, wordings))}) ORDER BY last.id, w.born"
     )
-    return [(*row[:6], logged(row[6:]).change) for row in rows]
+    return [(*row[:9], logged(row[9:]).change) for row in rows]
 
 
 def present(index: Index, fingerprints: list[int], files: Files) -> set[int]:
@@ -97,27 +156,32 @@ def present(index: Index, fingerprints: list[int], files: Files) -> set[int]:
     return {row[0] for row in index.rows(f"{query} AND {files.sql('+file')}", (str(fingerprints),))}
 
 
-def halves_of_move(index: Index, seq: int) -> set[int]:
-    """A move between scopes is two changes."""
-    query = """
-        SELECT gone.died, come.born FROM wordings come JOIN wordings gone ON gone.note = come.note
-        JOIN changes c ON c.seq = gone.died JOIN changes d ON d.seq = come.born
-        WHERE come.born BETWEEN ?1 - 1 AND ?1 + 1 AND ?1 IN (come.born, gone.died) AND gone.removed
-        AND abs(gone.died - come.born) <= 1 AND c.action = 'move' AND d.action = 'move'
-    """
-    return {half for row in index.rows(query, (seq,)) for half in row}
+def with_id(index: Index, wording: int) -> Wording:
+    return _select(index, "w.id = ?", (wording,))[0]
 
 
-def next_change(index: Index, edit: FileEdit, folded: str) -> int | None:
-    query = "SELECT min(died) FROM wordings WHERE file = ? AND folded = ? AND died > ?"
-    seq: int | None = index.value(query, (edit.file, folded, edit.seq))
+def next_change(index: Index, key: Key, folded: str, since: int) -> int | None:
+    """The first later change that did more to that wording than move it."""
+    query = (
+        "SELECT min(died) FROM wordings w JOIN files f ON f.id = file WHERE key = ? AND folded = ?"
+        " AND died > ? AND NOT EXISTS (SELECT 1 FROM links WHERE old = w.id AND NOT is_reworded)"
+    )
+    seq: int | None = index.value(query, (key, folded, since))
     return seq
 
 
-def plainly_removed(index: Index, edit: FileEdit) -> frozenset[str]:
-    """The notes of that version that a later change removed, with nothing in their place."""
-    query = (
-        "SELECT folded FROM edits e CROSS JOIN wordings w ON w.died = e.seq AND w.file = e.file AND w.removed"
-        " WHERE e.seq > ?1 AND e.file = ?2 AND NOT e.added AND born <= ?1 AND NOT continued"
-    )
-    return frozenset(row[0] for row in index.rows(query, (edit.seq, edit.file)))
+def arrived_after(index: Index, key: Key, seq: int) -> frozenset[str]:
+    """The current notes of that file that are nested in another, and first arrived after that change."""
+    query = """
+        SELECT folded FROM files f CROSS JOIN edits e ON e.file = f.id AND e.seq > ?2
+        CROSS JOIN wordings w ON w.born = e.seq AND w.file = f.id WHERE key = ?1 AND died IS NULL
+        AND text GLOB '[ \t]*' AND NOT EXISTS (SELECT 1 FROM wordings WHERE note = w.note AND born <= ?2)
+    """
+    return frozenset(row[0] for row in index.rows(query, (key, seq)))
+
+
+def last_index_line(index: Index, holder: Key, topic: Key) -> Wording | None:
+    """The line that listed that topic, as it was last removed."""
+    where = "key = ? AND removed AND instr(text, '](') ORDER BY died DESC"
+    removed = _select(index, where, (holder,))
+    return next((each for each in removed if Note.of_text(each.text).target(holder) == topic), None)

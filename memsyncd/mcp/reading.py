@@ -7,8 +7,9 @@ from pydantic import Field
 from memsyncd.index import history
 from memsyncd.index.history import Filter
 from memsyncd.mcp.tool import Answer, Tool
-from memsyncd.model import Change
+from memsyncd.model import Change, NoteEdit
 from memsyncd.query.blame import Step, blame_text
+from memsyncd.query.phrases import edits_json
 from memsyncd.query.times import parse_time
 from memsyncd.serve import excerpts, prompt
 from memsyncd.serve.access import Access
@@ -107,7 +108,16 @@ def _step(access: Access, step: Step) -> Answer:
 
 
 def _edit(access: Access, edit: history.FileEdit) -> Answer:
-    added, removed, edited = history.note_edits(access.session.index, edit, _MOST_NOTES)
-    shown = {"added": added, "removed": removed, "edited": [{"before": a, "after": b} for a, b in edited]}
-    more = edit.added + edit.removed + edit.edited - len(added) - len(removed) - len(edited)
-    return {"path": access.name_of(edit.key)} | {name: v for name, v in (shown | {"more": more}).items() if v}
+    edits = [
+        _within_reach(access, each) for each in history.note_edits(access.session.index, edit, _MOST_NOTES)
+    ]
+    more = max(0, edit.added + edit.removed + max(edit.edited, edit.moved) + edit.moved_out - len(edits))
+    shown = edits_json(edits, access.name_of) | {"more": more}
+    return {"path": access.name_of(edit.key)} | {name: value for name, value in shown.items() if value}
+
+
+def _within_reach(access: Access, edit: NoteEdit) -> NoteEdit:
+    """A move tells neither the name of a file that is out of reach, nor the note's wording there."""
+    if not edit.move or all(access.covers(place.key) for place in edit.move):
+        return edit
+    return NoteEdit(edit.before, None) if edit.after is None else NoteEdit(None, edit.after)

@@ -16,7 +16,8 @@ from memsyncd.ops.forget import forget
 from memsyncd.ops.notes import pick
 from memsyncd.ops.remember import Remembered
 from memsyncd.ops.targets import global_scope
-from memsyncd.query.diff import note_edits
+from memsyncd.query.diff import note_edits, of_outcome
+from memsyncd.query.phrases import edits_json
 from memsyncd.record.transaction import Outcome
 from memsyncd.serve import pages
 from memsyncd.serve.access import Access
@@ -81,7 +82,9 @@ class Forget(_Writer):
         files = access.file(self.path) if self.path else access.notes
         picked = pick(access.session, self.text, files, self.line or None)
         access.real_path(picked.key)
-        return _changed(access, forget(access.session, picked, dry_run=False))
+        return _changed(
+            access, forget(access.session, [picked], self.text, dry_run=False, within=access.files)
+        )
 
 
 class SavePage(_Writer):
@@ -100,7 +103,7 @@ class SavePage(_Writer):
 
 
 class Revert(_Writer):
-    """Undo one change from memory_history, or the latest change to one note. Later changes stay."""
+    """Undo one change from memory_history, or the one that wrote some words. Later changes stay."""
 
     change: str = ""
     note: str = Field("", description="Some words of the note.")
@@ -116,7 +119,7 @@ class Revert(_Writer):
         }
         if self.change and len(found) != 1:
             raise Refused("no single change has that id", "memory_history lists the changes")
-        request = revert.Request(list(found), self.note or None, access.files)
+        request = revert.Request(list(found), self.note or None, access.files, within=access.files)
         for file in revert.revert(session, request, dry_run=True).outcome.files:
             access.real_path(file.key)
         return _changed(access, revert.revert(session, request).outcome)
@@ -132,8 +135,8 @@ def _remembered(access: Access, key: Key, result: Remembered) -> Answer:
 
 
 def _changed(access: Access, outcome: Outcome) -> Answer:
+    edits = note_edits(access.session.atlas, of_outcome(outcome))
     files = [
-        {"path": access.name_of(key)} | note_edits(access.session.atlas, key, before, after)._asdict()
-        for key, _, before, after in outcome.files
+        {"path": access.name_of(key)} | edits_json(found, access.name_of) for key, found in edits.items()
     ]
-    return {"change": _id(outcome), "files": files}
+    return {"change": _id(outcome), "files": files, "notices": outcome.notices}

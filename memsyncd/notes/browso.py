@@ -6,14 +6,14 @@ import re
 from typing import Any
 
 from memsyncd.errors import Refused
-from memsyncd.notes.document import BOM, NOTE_DEPTH, Kind, gist, newline_of
+from memsyncd.notes.document import BOM, Document, Placed, Versions, newline_of
 from memsyncd.notes.format import Format, Malformed, NewNote, without
-from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Conflict, Merged, Policy
+from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
+from memsyncd.notes.words import gist
 
 Record = dict[str, Any]
 DEFAULT_CONTEXT = "context-default"
-_MOST_A_CONTEXT = 100
+_LIST = "\0list"
 _LISTS = ("pages", "profiles", "contexts")
 _PROSE = ("content", "title", "url", "note", "selection", "text", "name", "description")
 
@@ -65,7 +65,11 @@ class Store:
             return old
         # JavaScript can leave half of a surrogate pair in a string, and writes it as an escape.
         body = json.dumps(self.data, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
-        return BOM * old.startswith(BOM) + body.replace(b"\n", newline_of(old)) + old[len(old.rstrip()) :]
+        return (
+            (BOM if old.startswith(BOM) else b"")
+            + body.replace(b"\n", newline_of(old))
+            + old[len(old.rstrip()) :]
+        )
 
 
 def _store(content: bytes, like: bytes = b"") -> Store:
@@ -76,63 +80,72 @@ def _store(content: bytes, like: bytes = b"") -> Store:
     return Store(empty.dump())
 
 
-def _text(record: Record | None) -> str | None:
-    if record is None:
-        return None
+def _text(record: Record) -> str:
     text = "\n".join(str(record[name]) for name in _PROSE if record.get(name)) or record["id"]
     return str(text.encode(errors="replace").decode())
 
 
-def _substance(record: Record | None) -> Record | None:
-    return record and {name: value for name, value in record.items() if name != "updatedAt"}
+class _Records(Document):
+    """A note's source is its record as JSON, with the name of its list as one more field."""
+
+    def __init__(self, content: bytes) -> None:
+        self._records = Store(content).records() if content else []
+        notes = []
+        for number, (context, record) in enumerate(self._records):
+            text, section = (
+                _text(record),
+                " > ".join(filter(None, (context, str(record.get("category", ""))))),
+            )
+            notes.append(
+                Note(number, Kind.PARAGRAPH, text, gist(text), section, 0, 0, NOTE_DEPTH, -1, record["id"])
+            )
+        super().__init__(content, [], notes)
+
+    def source(self, note: Note) -> str:
+        context, record = self._records[note.number]
+        return json.dumps({**record, _LIST: context})
 
 
 class Browso(Format):
     def __init__(self, *, takes_notes: bool) -> None:
         self.takes_notes = takes_notes
 
-    def notes(self, content: bytes) -> list[Note]:
-        notes = []
-        for number, (context, record) in enumerate(Store(content).records()):
-            text, section = (
-                _text(record) or "",
-                " > ".join(filter(None, (context, str(record.get("category", ""))))),
-            )
-            notes.append(
-                Note(number, Kind.PARAGRAPH, text, gist(text), section, 0, 0, NOTE_DEPTH, -1, record["id"])
-            )
-        return notes
+    def parse(self, content: bytes) -> Document:
+        return _Records(content)
 
-    def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:
-        result = _store(ours, theirs)
-        listed = _store(base).records(), result.records(), _store(theirs).records()
-        was, mine, other = ({record["id"]: record for _, record in records} for records in listed)
-        ids = list(dict.fromkeys([*other, *was]))
-        if only := policy.only:
-            chosen = {listed[0][n][1]["id"] for n in only.base} | {listed[2][n][1]["id"] for n in only.theirs}
-            ids = [each for each in ids if each in chosen]
-        conflicts = []
-        for each in ids:
-            versions = was.get(each), mine.get(each), other.get(each)
-            outcome, clashed = _merge_record(*versions, policy)
-            if clashed:
-                conflicts.append(Conflict(*map(_text, versions)))
-            if outcome is None:
-                result.drop({each})
-            elif each in mine:
-                mine[each].update(outcome)
-            else:
-                _insert(result, outcome, listed[2])
-        return Merged(result.dump() if ours or result.records() else b"", tuple(conflicts))
+    def notes(self, content: bytes) -> list[Note]:
+        Store(content)  # No bytes at all is half of a write, not an empty store.
+        return super().notes(content)
+
+    def merge_text(
+        self, kind: Kind, texts: tuple[str, str, str], layout: int, winner: int
+    ) -> tuple[str, bool]:
+        from memsyncd.notes.diff3 import changed, merge_fields
+
+        base, ours, theirs = ({k: json.dumps(v) for k, v in json.loads(text).items()} for text in texts)
+        for name in ("updatedAt", _LIST):
+            if name in ours and name in theirs:
+                ours[name] = theirs[name] = changed(base.get(name, ""), ours[name], theirs[name])
+        fields, is_conflict = merge_fields(base, (ours, theirs), winner - 1)
+        return json.dumps({name: json.loads(value) for name, value in fields.items()}), is_conflict
+
+    def print(self, placed: list[Placed], versions: Versions) -> bytes:
+        store, records = (
+            _store(versions.ours.content, versions.theirs.content),
+            [json.loads(p.source) for p in placed],
+        )
+        store.drop({record["id"] for _, record in store.records()})
+        # A legacy store had no contexts. Its records are now wherever Browso has put their neighbours.
+        usual = next(filter(None, (record[_LIST] for record in records)), "")
+        for record in records:
+            store.list_for(record.pop(_LIST) or usual).append(record)
+        return store.dump() if versions.ours.content or records else b""
 
     def add(self, content: bytes, *notes: NewNote) -> bytes:
         self._check_takes_notes()
         store = _store(content)
         for note in notes:
             records, now = store.list_for(note.context or DEFAULT_CONTEXT), int(note.time.timestamp() * 1000)
-            if len(records) >= _MOST_A_CONTEXT:
-                message = f"Browso keeps {_MOST_A_CONTEXT} notes in a context, and this one is full"
-                raise Refused(message, "forget one first")
             record = {"id": f"memory-{now}-{os.urandom(3).hex()}", "content": note.text}
             category = note.category or "instruction"
             records.insert(0, record | {"category": category, "createdAt": now, "updatedAt": now})
@@ -152,11 +165,6 @@ class Browso(Format):
         store.records()[note.number][1]["content"] = text
         return store.dump()
 
-    def remove(self, content: bytes, notes: list[Note]) -> bytes:
-        store = Store(content)
-        store.drop({note.identity for note in notes})
-        return store.dump()
-
     def erase(self, content: bytes, pattern: re.Pattern[bytes]) -> bytes:
         store = Store(content)
         for _, record in store.records():
@@ -174,39 +182,12 @@ class Browso(Format):
             )
 
 
-def _merge_record(
-    base: Record | None, ours: Record | None, theirs: Record | None, policy: Policy
-) -> tuple[Record | None, bool]:
-    """The record that stands, and whether the sides conflict."""
-    if base == theirs:
-        return ours, False
-    if ours is None or theirs is None:
-        if _substance(ours or theirs) == _substance(base) or ours is theirs:
-            return None, False
-        if base is None:
-            return theirs, False
-        return theirs if policy.force or (ours is None and not policy.undo) else ours, True
-    was = base or {}
-    changed = {name: value for name, value in theirs.items() if value != was.get(name)}
-    clashes = {name for name, value in changed.items() if ours.get(name) not in (was.get(name), value)}
-    taken = {name: value for name, value in changed.items() if policy.force or name not in clashes}
-    return ours | taken, bool(clashes - {"updatedAt"})
-
-
-def _insert(store: Store, record: Record, source: list[tuple[str, Record]]) -> None:
-    """Browso puts new records first, so one that comes back goes above the record that it stood above."""
-    place = next(n for n, (_, other) in enumerate(source) if other["id"] == record["id"])
-    context = source[place][0]
-    here = {other["id"]: where for where, other in store.records()}
-    siblings = [
-        (n, other["id"])
-        for n, (where, other) in enumerate(source)
-        if where == context and other["id"] in here
-    ]
-    # A legacy store had no contexts. Its records are now wherever Browso has put them.
-    records = store.list_for(context or (here[siblings[0][1]] if siblings else ""))
-    below = {each for n, each in siblings if n > place}
-    records.insert(next((n for n, other in enumerate(records) if other["id"] in below), len(records)), record)
+def fullest_context(content: bytes) -> int:
+    """How many records it has."""
+    try:
+        return max(map(len, Store(content).lists.values()), default=0)
+    except Malformed:
+        return 0
 
 
 def field(record: Record, name: str) -> str:

@@ -1,63 +1,59 @@
-"""A file cut into blocks: the notes, and the frame that they stand in."""
+"""One version of a file, cut into notes."""
 
-import re
-from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from memsyncd.model import CATEGORIES
-from memsyncd.notes import bullets
+from memsyncd.notes.note import Note
 
 BOM = b"\xef\xbb\xbf"
-NOTE_DEPTH = 10
-"""The depth of a top-level note. Headings are shallower, and what is nested in a note is deeper."""
-
-DATED = re.compile(r"\(\d{4}-\d\d-\d\d\) ")
-"""How AIClaw begins a note."""
-
-CATEGORY = re.compile(rf"\[({'|'.join(CATEGORIES)})\] ")
-_MARKER = re.compile(rf"\s*{bullets.MARKER}\s+")
-_TIME_OF_DAY = re.compile(r"^(?:[\[(]\d\d?:\d\d[\])]|\d\d?:\d\d(?: ?[-–—]|:))\s+")
-_WORDS = re.compile(r"[^\s.,;:!?*`\"']+")
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-
-
-class Kind(Enum):
-    HEADING = auto()
-    TABLE_HEAD = auto()
-    RULE = auto()
-    ITEM = auto()
-    PARAGRAPH = auto()
-    ROW = auto()
-    FENCED = auto()
-    """Code or front matter: its first and last lines enclose the rest."""
-
-
-FRAME = (Kind.HEADING, Kind.TABLE_HEAD, Kind.RULE)
-
-
-class Block(NamedTuple):
-    kind: Kind
-    start: int
-    end: int
-    depth: int
-    parent: int
-    """The index of the heading, table head or list item that it stands under, or -1."""
 
 
 class Document:
-    """`bom` and `lines` join to the exact bytes. Every line that is not blank is in one block."""
+    """`bom` and `lines` join to the exact bytes."""
 
-    def __init__(self, bom: bytes, lines: list[bytes], blocks: list[Block]) -> None:
-        self.bom, self.lines, self.blocks = bom, lines, blocks
+    def __init__(self, content: bytes, lines: list[bytes], notes: list[Note]) -> None:
+        self.content, self.lines, self.notes = content, lines, notes
+        self.bom = BOM if content.startswith(BOM) else b""
 
     @cached_property
     def newline(self) -> bytes:
         return newline_of(b"".join(self.lines[:200]))
 
-    def text(self, block: Block) -> str:
-        lines = self.lines[block.start : block.end]
-        return b"\n".join([line.rstrip() for line in lines]).decode(errors="replace")
+    def raw(self, note: Note) -> bytes:
+        return b"".join(self.lines[note.line - 1 : note.last_line])
+
+    def source(self, note: Note) -> str:
+        """A note as it is written, with LF between its lines. Unlike its `text`, this loses no byte."""
+        return b"\n".join(self.raw(note).splitlines()).decode(errors="surrogateescape")
+
+    def gap_above(self, number: int) -> list[bytes]:
+        """The lines between a note and the one above. Past the last note, those that end the file."""
+        start = self.notes[number - 1].last_line if number else 0
+        return self.lines[start : self.notes[number].line - 1 if number < len(self.notes) else None]
+
+
+class Occurrence(NamedTuple):
+    document: Document
+    note: Note
+
+
+class Placed(NamedTuple):
+    """A note of a merge's result, and where it was in each version."""
+
+    source: str
+    home: Occurrence
+    """The version whose kind of note it is: a bullet, say, and not a paragraph."""
+    parent: int
+    """Its parent's position in the result, or -1."""
+    base: Occurrence | None
+    ours: Occurrence | None
+    theirs: Occurrence | None
+
+
+class Versions(NamedTuple):
+    base: Document
+    ours: Document
+    theirs: Document
 
 
 def newline_of(content: bytes) -> bytes:
@@ -71,43 +67,15 @@ def is_utf8(content: bytes) -> bool:
     return content.decode(errors="replace").encode() == content
 
 
-def title_of(heading: str) -> str:
-    """A # that ends a word, as in C#, is part of the title."""
-    return re.sub(r"(?:^|\s)#+$", "", heading.partition("\n")[0].strip().lstrip("#")).strip()
+def plain(content: bytes | None) -> bytes | None:
+    """Without regard to line endings or BOM."""
+    return content and content.removeprefix(BOM).replace(b"\r\n", b"\n")
 
 
-def gist(text: str) -> str:
-    """What a note says, without its bullet, its comments or its spacing."""
-    if "<!--" in text:
-        text = _COMMENT.sub("", text).strip() or text
-    marker = _MARKER.match(text)
-    return " ".join(text[marker.end() if marker else 0 :].split())
-
-
-def essence(text: str) -> str:
-    """Equal for two notes that say the same, whatever their letter case, category or date of writing."""
-    said = gist(text).casefold()
-    said = said[date.end() :] if (date := DATED.match(said)) else said
-    return said[label.end() :] if (label := CATEGORY.match(said)) else said
-
-
-def bare_essence(said: str) -> str:
-    """For a text that has no bullet, in which a leading number is part of what it says."""
-    return essence(f"- {said}")
-
-
-def untimed(text: str) -> str:
-    """Without the time of day that a daily note may begin with."""
-    return _TIME_OF_DAY.sub("", text, count=1)
-
-
-def theme(text: str) -> str:
-    """Equal for two notes that differ only in their time of day, punctuation or articles."""
-    words = _WORDS.findall(re.sub(r"^\d\d?:\d\d ", "", untimed(essence(text))))
-    return " ".join(word for word in words if word not in ("a", "an", "the"))
-
-
-def endings(text: str) -> list[str]:
-    """A note, and what follows each of its first colons. A promoted note is led by its old headings."""
-    parts = text.split(": ", 8)
-    return [": ".join(parts[start:]) for start in range(len(parts))]
+def restyled(content: bytes, like: bytes | None) -> bytes:
+    if not like or not content or b"\0" in content:
+        return content
+    body = content.removeprefix(BOM)
+    if b"\n" in like and (newline := newline_of(like)) != newline_of(body):
+        body = body.replace(b"\r\n", b"\n").replace(b"\n", newline)
+    return BOM + body if like.startswith(BOM) else body

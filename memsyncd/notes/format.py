@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from memsyncd.errors import MemsyncError
 from memsyncd.notes import bullets
-from memsyncd.notes.document import CATEGORY, DATED
-from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Merged, Policy
+from memsyncd.notes.document import Document, Occurrence, Placed, Versions
+from memsyncd.notes.note import Kind, Note
+from memsyncd.notes.words import CATEGORY, DATED
 
 _LABEL_PLACE = re.compile(
     rf"^((?:\s*<!--.*-->\n)*\s*(?:{bullets.MARKER}\s+)?(?:{DATED.pattern})?)(?:{CATEGORY.pattern})?"
@@ -42,8 +42,24 @@ class Format(ABC):
     """False for a store of other records, in which none can be added or reworded."""
 
     @abstractmethod
+    def parse(self, content: bytes) -> Document:
+        """Raises Malformed."""
+
     def notes(self, content: bytes) -> list[Note]:
         """The notes and their frame, in order. Raises Malformed."""
+        return self.parse(content).notes
+
+    @abstractmethod
+    def print(self, placed: list[Placed], versions: Versions) -> bytes:
+        """A merge's result, in the style of our version."""
+
+    def merge_text(
+        self, kind: Kind, texts: tuple[str, str, str], layout: int, winner: int
+    ) -> tuple[str, bool]:
+        """One note's text, from base, ours and theirs, and whether they conflict."""
+        from memsyncd.notes.texts import merge_text
+
+        return merge_text(kind, texts, layout, winner)
 
     @abstractmethod
     def add(self, content: bytes, *notes: NewNote) -> bytes: ...
@@ -51,18 +67,16 @@ class Format(ABC):
     @abstractmethod
     def reword(self, content: bytes, note: Note, text: str) -> bytes: ...
 
-    @abstractmethod
-    def remove(self, content: bytes, notes: list[Note]) -> bytes: ...
-
-    @abstractmethod
-    def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged: ...
-
-    def merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:
-        if base == theirs:
-            return Merged(ours)
-        if base == ours and not policy.only:
-            return Merged(theirs)
-        return self._merge(base, ours, theirs, policy)
+    def remove(self, content: bytes, notes: list[Note]) -> bytes:
+        document, gone = self.parse(content), {note.number for note in notes}
+        positions, placed = {-1: -1}, list[Placed]()
+        for note in document.notes:
+            if note.number in gone:
+                positions[note.number] = positions[note.parent]
+                continue
+            positions[note.number], own = len(placed), Occurrence(document, note)
+            placed.append(Placed(document.source(note), own, positions[note.parent], None, own, None))
+        return self.print(placed, Versions(document, document, document)) if gone else content
 
     def refresh(self, content: bytes, note: Note, again: NewNote) -> bytes:
         """A note that is remembered again keeps its wording and its place, and takes the new category."""

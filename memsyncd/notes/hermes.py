@@ -1,14 +1,16 @@
 """Hermes's memory: entries joined by a line that holds only §. With one stray byte it refuses to write."""
 
 import re
+from itertools import pairwise
 
 from memsyncd.errors import Refused
-from memsyncd.notes.document import BOM, NOTE_DEPTH, Block, Document, Kind, gist, newline_of
+from memsyncd.notes import bullets, markdown
+from memsyncd.notes.document import BOM, Document, Placed, Versions, newline_of
 from memsyncd.notes.format import Format, NewNote, text_only
-from memsyncd.notes.merge import Merge
-from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Merged, Policy
+from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
+from memsyncd.notes.words import gist
 
+_MARKDOWN = re.compile(rf"(?:#+|{bullets.MARKER}) ")
 _SEPARATOR = "\n§\n"
 _SEPARATING_LINE = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 
@@ -33,7 +35,8 @@ def _join(entries: list[str], like: bytes) -> bytes:
     body = _SEPARATOR.join(dict.fromkeys(entries)).encode(errors="surrogateescape")
     if newline_of(like) == b"\r\n":
         body = body.replace(b"\n", b"\r\n")
-    bom, ending = BOM * like.startswith(BOM), like[len(like.rstrip()) :] if like.strip() else b""
+    bom = BOM if like.startswith(BOM) else b""
+    ending = like[len(like.rstrip()) :] if like.strip() else b""
     return bom + body + ending if body else b""
 
 
@@ -44,38 +47,48 @@ def _checked(text: str) -> str:
 
 
 class Hermes(Format):
-    def notes(self, content: bytes) -> list[Note]:
-        notes = []
-        for number, (line, entry) in enumerate(_entries(content)):
-            text = entry.encode(errors="surrogateescape").decode(errors="replace")
-            last = line + text.count("\n")
-            notes.append(Note(number, Kind.PARAGRAPH, text, gist(text), "", line, last, NOTE_DEPTH, -1))
-        return notes
+    def parse(self, content: bytes) -> Document:
+        """An entry is one note, unless it was written as a Markdown list."""
+        notes: list[Note] = []
+        for line, entry in _entries(content):
+            raw, first = entry.encode(errors="surrogateescape"), len(notes)
+            parts = markdown.parse(raw).notes if _MARKDOWN.match(entry) and b"\r" not in raw else []
+            if sum(part.kind is Kind.ITEM for part in parts) < 2:
+                text = raw.decode(errors="replace")
+                parts = [
+                    Note(0, Kind.PARAGRAPH, text, gist(text), "", 1, 1 + entry.count("\n"), NOTE_DEPTH, -1)
+                ]
+            notes += [
+                part._replace(
+                    number=first + part.number,
+                    line=line - 1 + part.line,
+                    last_line=line - 1 + part.last_line,
+                    parent=first + part.parent if part.parent >= 0 else -1,
+                )
+                for part in parts
+            ]
+        return Document(content, re.findall(rb"[^\n]*\n|[^\n]+", content.removeprefix(BOM)), notes)
 
-    def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:
-        """A whole entry is the atom, because Hermes only ever replaces whole entries."""
+    def print(self, placed: list[Placed], versions: Versions) -> bytes:
+        from memsyncd.notes.spacing import gap_between
 
-        def document(content: bytes) -> Document:
-            atoms = [entry.encode(errors="surrogateescape") for entry in _texts(content)]
-            return Document(
-                b"", atoms, [Block(Kind.PARAGRAPH, n, n + 1, NOTE_DEPTH, -1) for n in range(len(atoms))]
-            )
-
-        merge = Merge(document(base), document(ours), document(theirs), policy)
-        entries = [line.raw.decode(errors="surrogateescape") for line in merge.lines()]
-        return Merged(ours if entries == _texts(ours) else _join(entries, ours), tuple(merge.conflicts))
+        text = placed[0].source if placed else ""
+        for above, below in pairwise(placed):
+            gaps = [gap for side in (1, 2) if (gap := gap_between(above, below, side)) is not None]
+            is_list = Kind.PARAGRAPH not in (above.home.note.kind, below.home.note.kind)
+            if gaps:
+                text += "\n" + b"".join(gaps[0]).decode().replace("\r", "") + below.source
+            else:
+                text += ("\n" if is_list else _SEPARATOR) + below.source
+        return _join(_texts(text.encode(errors="surrogateescape")), versions.ours.content)
 
     def add(self, content: bytes, *notes: NewNote) -> bytes:
         return _join([*_texts(content), *(_checked(note.labelled) for note in notes)], content)
 
     def reword(self, content: bytes, note: Note, text: str) -> bytes:
-        entries = _texts(content)
-        entries[note.number] = _checked(text)
-        return _join(entries, content)
-
-    def remove(self, content: bytes, notes: list[Note]) -> bytes:
-        gone = {note.number for note in notes}
-        return _join([entry for number, entry in enumerate(_texts(content)) if number not in gone], content)
+        lines = self.parse(content).lines
+        lines[note.line - 1 : note.last_line] = [f"{_checked(text)}\n".encode()]
+        return _join(_texts(b"".join(lines)), content)
 
     def tidy(self, content: bytes) -> bytes:
         return _join(_texts(content), content)

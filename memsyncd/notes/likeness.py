@@ -1,76 +1,120 @@
-"""Tells a rewording from one note gone and another come."""
+"""How much two notes have in common. Rare words count for more than common ones."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from math import fsum
+from typing import NamedTuple
 
-from rapidfuzz import fuzz, process
+from memsyncd.notes.words import UNSPACED
 
-from memsyncd.notes.document import gist
-from memsyncd.notes.sequence import Pair, ascending
+Terms = frozenset[str]
 
-_ALIKE = 58
-_VERY_ALIKE = 80
-_MARGIN = 4
-"""In a templated log every line is like every other, so a match must stand out from the next best."""
-_MOST_COMPARISONS = 250_000
+_TERM = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_PUNCTUATION = re.compile(r"[\W_]+")
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|ly|es|e|(?<!s)s)$")
+_STEM_LENGTH = 7
+_LABEL = re.compile(r"(?:\| )?([^:|：]{2,60})(?::[*_`]* |：| \| )")
+_MOST_CANDIDATES = 30
+"""A term in more notes than this suggests none of them, which keeps the search linear."""
 
 
-def wording(text: str) -> str:
-    """The part of a note by which it is recognised."""
-    said = gist(text[:2000])
-    return _PUNCTUATION.sub(" ", _DATE.sub("", said)).strip().casefold() or said
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)[:_STEM_LENGTH] if word.isalpha() else word
 
 
-def alike(old: str, new: str) -> bool:
-    return fuzz.ratio(old, new) >= _ALIKE or _extends(old, new)
+# A short file cannot show which words are common, so these are known to be: in English, and in memory.
+_COMMON = frozenset(
+    map(
+        _stem,
+        re.findall(
+            r"\w+",
+            "a an the is are was were be been am do does did has have had of to in on at for with by from as"
+            " and or but if then so that this these those it its i we you he she they my our your their his"
+            " her s t not no will would should must can may when all any each also only there here into than"
+            " user prefers likes wants uses using always never please note",
+        ),
+    )
+)
+_COMMON_WEIGHT = 0.2
+_NUMBER_WEIGHT = 0.5
+"""A value that changes leaves the note the same note."""
 
 
-def _extends(old: str, new: str) -> bool:
-    """Whether one is the other with words added."""
-    short, long = sorted((old, new), key=len)
-    words = set(short.split())
-    if long.startswith(short + " ") or (len(short) > 3 and short in long and not short.isascii()):
-        return True
-    return len(words) > 1 and len(words.intersection(long.split())) >= 0.75 * len(words)
+def terms(words: str) -> Terms:
+    found: set[str] = set()
+    for term in set(_TERM.findall(_DATE.sub("", words).casefold())):
+        if "\u2e80" <= term[0] <= "\u9fff" and len(term) > 1:
+            found.update(term[n : n + 2] for n in range(len(term) - 1))
+        else:
+            found.add(_stem(term))
+    return frozenset(found)
 
 
-def rewordings(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
-    """Pairs, in order, among wordings that took each other's place."""
-    if len(old) == len(new) and all(map(alike, old, new)):
-        return [(n, n) for n in range(len(old))]
-    if len(old) * len(new) > _MOST_COMPARISONS:
-        return []
-    pairs = []
-    for i, text in enumerate(old):
-        j = _clear_best(text, new)
-        if j is not None and alike(text, new[j]) and _clear_best(new[j], old) == i:
-            pairs.append((i, j))
-    return ascending(pairs)
+def label(words: str) -> str | None:
+    """What a note is about, if it begins as "Editor: vim" or a table row does."""
+    found = _LABEL.match(words)
+    return found[1].strip("*_` ").casefold() if found else None
 
 
-def far_rewordings(gone: list[int], come: list[int], old: Sequence[str], new: Sequence[str]) -> list[Pair]:
-    """Pairs that were both moved and reworded: very alike, and like nothing else in the file."""
-    pairs, candidates = [], {j: new[j] for j in come}
-    for i in gone:
-        best = process.extractOne(old[i], candidates, scorer=fuzz.ratio, score_cutoff=_VERY_ALIKE)
-        if best and _clear_best(best[0], old, 15) == i and _clear_best(old[i], new, 15) == best[2]:
-            pairs.append((i, best[2]))
-    return pairs
+class Likeness(NamedTuple):
+    shared: float
+    """The weight of the terms that both have."""
+    of_old: float
+    """The share of the old note that is in the new one."""
+    of_new: float
+
+    @property
+    def score(self) -> float:
+        """From 0 to 1. A note that has only gained or only lost words scores well."""
+        low, high = sorted((self.of_old, self.of_new))
+        return float(low**0.4 * high**0.6)
 
 
-def very_alike(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
-    """Pairs, in any order, that are each other's best match and close."""
-    best = ((i, _clear_best(text, new)) for i, text in enumerate(old) if new)
-    mutual = ((i, j) for i, j in best if j is not None and _clear_best(new[j], old) == i)
-    return [(i, j) for i, j in mutual if fuzz.ratio(old[i], new[j]) >= _VERY_ALIKE]
+class Scale:
+    """Weighs terms by how rare they are in a sample of each version's notes."""
+
+    def __init__(self, *samples: Iterable[Terms]) -> None:
+        counts: Counter[str] = Counter()
+        for sample in samples:
+            counts |= Counter(chain.from_iterable(sample))
+        self._weights = {term: _prior(term) / count**0.5 for term, count in counts.items()}
+        self._totals: dict[Terms, float] = {}
+
+    def weigh(self, some: Iterable[str]) -> float:
+        # A set's order differs from run to run, and with it the rounding of a plain sum.
+        return fsum(map(self._weights.__getitem__, some))
+
+    def compare(self, old: Terms, new: Terms) -> Likeness:
+        if not (shared := self.weigh(old & new)):
+            return Likeness(0, 0, 0)
+        for each in (old, new):
+            if each not in self._totals:
+                self._totals[each] = self.weigh(each)
+        return Likeness(shared, shared / self._totals[old], shared / self._totals[new])
 
 
-def worth_comparing(count: int, against: int) -> bool:
-    return 0 < count * against <= _MOST_COMPARISONS
+def _prior(term: str) -> float:
+    return _COMMON_WEIGHT if term in _COMMON else _NUMBER_WEIGHT if term.isdigit() else 1
 
 
-def _clear_best(text: str, choices: Sequence[str], margin: int = _MARGIN) -> int | None:
-    best, *rest = process.extract(text, choices, scorer=fuzz.ratio, limit=2)
-    return None if rest and best[1] - rest[0][1] < margin else best[2]
+def postings(notes: Mapping[int, Terms]) -> dict[str, list[int]]:
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    for position, some in notes.items():
+        for term in some:
+            found[term].append(position)
+    return found
+
+
+def candidates(old: Mapping[int, Terms], new: Mapping[int, Terms]) -> Iterator[tuple[int, int]]:
+    """For each old note, the few new ones that share most of its rarer terms."""
+    having = {t: some for t, some in postings(new).items() if len(some) <= _MOST_CANDIDATES}
+    for position, some in old.items():
+        votes = Counter(chain.from_iterable(having.get(term, ()) for term in some - _COMMON or some))
+        for other in sorted(votes, key=lambda each: (-votes[each], each))[:8]:
+            yield position, other
+
+
+def is_telling(term: str) -> bool:
+    return _prior(term) == 1

@@ -1,4 +1,4 @@
-"""Finds the blocks of a Markdown file. The original bytes are sliced, never rendered back."""
+"""Finds the notes of a Markdown file. The original bytes are sliced, never rendered back."""
 
 import re
 from collections.abc import Iterator
@@ -8,14 +8,19 @@ from typing import Any
 import pyromark
 
 from memsyncd.notes import bullets
-from memsyncd.notes.document import BOM, DATED, NOTE_DEPTH, Block, Document, Kind
+from memsyncd.notes.document import BOM, Document
+from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
+from memsyncd.notes.words import DATED, STAMP, gist, title_of
 
 # The parser sees a stand-in with the same lines. It is ASCII, so any bytes parse and offsets are exact.
 # It has no brackets, so a link definition is a paragraph and no line goes unreported.
 _STAND_IN = bytes(
-    byte if byte in b"\t\n" or (32 <= byte < 127 and byte not in b"[]&") else ord("x") for byte in range(256)
+    byte
+    if byte in b"\t\n" or (32 <= byte < 127 and byte not in b"[]&")
+    else ord(" " if byte in b"\v\f" else "x")
+    for byte in range(256)
 )
-_LONE_TAG = re.compile(rb"^([ \t]*)</?[A-Za-z][^<>\n]*>[ \t]*$", re.MULTILINE)
+_LONE_TAG = re.compile(rb"^([ \t]*)</?[A-Za-z][\w-]*(?:[ \t][^<>\n]*|/)?>[ \t]*$", re.MULTILINE)
 _NOT_A_COMMENT = re.compile(rb"<(?!!--)")
 _FRONT_MATTER = re.compile(rb"---[ \t]*\n(?=[\w\"'-]+[ \t]*:).*?\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _METADATA = re.compile(rb"\s*<!--\s*(?:openclaw-|(?:observed|status|trigger|importance)\s*:)")
@@ -25,7 +30,7 @@ _LEAVES = {
     "Paragraph": Kind.PARAGRAPH,
     "BlockQuote": Kind.PARAGRAPH,
     "HtmlBlock": Kind.PARAGRAPH,
-    "CodeBlock": Kind.FENCED,
+    "CodeBlock": Kind.CODE,
     "Heading": Kind.HEADING,
     "TableHead": Kind.TABLE_HEAD,
     "TableRow": Kind.ROW,
@@ -36,10 +41,11 @@ Start = tuple[int, Kind, int]
 
 
 def parse(content: bytes, *, dated: bool = False) -> Document:
-    bom = BOM if content.startswith(BOM) else b""
-    lines = content[len(bom) :].splitlines(keepends=True)
-    starts = _attach_metadata(list(_starts(_stand_in(content[len(bom) :]))), lines)
-    return Document(bom, lines, _blocks(_attach_to_dated(starts, lines) if dated else starts, lines))
+    """Every line that is not blank is in one note."""
+    body = content.removeprefix(BOM)
+    lines = body.splitlines(keepends=True)
+    starts = _attach_metadata(list(_starts(_stand_in(body))), lines)
+    return Document(content, lines, _notes(_attach_to_dated(starts, lines) if dated else starts, lines))
 
 
 def _attach_to_dated(starts: list[Start], lines: list[bytes]) -> list[Start]:
@@ -68,7 +74,7 @@ def _stand_in(content: bytes) -> bytes:
 
 def _starts(text: bytes) -> Iterator[Start]:
     if front := _FRONT_MATTER.match(text):
-        yield 0, Kind.FENCED, 0
+        yield 0, Kind.FRONT_MATTER, 0
         text = b"\n" * front[0].count(b"\n") + text[front.end() :]
     ends = list(accumulate([len(line) + 1 for line in text.split(b"\n")]))
     line, last = 0, -1
@@ -116,7 +122,7 @@ def _leaf(source: str, start: int, kind: Kind, tag: Any, nesting: int) -> tuple[
         if nesting or source.count("\n") > 2:
             return start, Kind.PARAGRAPH, depth
         return start, kind, int(tag["Heading"]["level"][1])
-    if kind is Kind.FENCED and tag["CodeBlock"] == "Indented":
+    if kind is Kind.CODE and tag["CodeBlock"] == "Indented":
         return start, Kind.PARAGRAPH, depth
     return start, kind, depth + (kind is Kind.ROW)
 
@@ -133,9 +139,9 @@ def _attach_metadata(starts: list[Start], lines: list[bytes]) -> list[Start]:
     return joined
 
 
-def _blocks(starts: list[Start], lines: list[bytes]) -> list[Block]:
-    blocks: list[Block] = []
-    above: list[int] = []
+def _notes(starts: list[Start], lines: list[bytes]) -> list[Note]:
+    notes: list[Note] = []
+    above, sections = [-1], {-1: ""}
     starts = [start for start in starts if lines[start[0]].strip()]
     for number, (start, kind, depth) in enumerate(starts):
         end, next_kind, next_depth = starts[number + 1] if number + 1 < len(starts) else (len(lines), kind, 0)
@@ -143,9 +149,26 @@ def _blocks(starts: list[Start], lines: list[bytes]) -> list[Block]:
             end -= 1
         if kind is Kind.RULE and next_kind is Kind.HEADING:
             depth = next_depth
-        while above and blocks[above[-1]].depth >= depth:
+        while len(above) > 1 and notes[above[-1]].depth >= depth:
             above.pop()
-        blocks.append(Block(kind, start, end, depth, above[-1] if above else -1))
-        if kind in (Kind.HEADING, Kind.ITEM, Kind.TABLE_HEAD):
+        text = b"\n".join([line.rstrip() for line in lines[start:end]]).decode(errors="replace")
+        words, section = gist(text) if kind is Kind.ITEM else _words(text, kind), sections[above[-1]]
+        notes.append(Note(number, kind, text, words, section, start + 1, end, depth, above[-1]))
+        if kind in (Kind.ITEM, Kind.HEADING, Kind.TABLE_HEAD):
             above.append(number)
-    return blocks
+            sections[number] = " > ".join(filter(None, (section, words))) if kind is Kind.HEADING else section
+    return notes
+
+
+def _words(text: str, kind: Kind) -> str:
+    match kind:
+        case Kind.HEADING:
+            return " ".join(title_of(text).split())
+        case Kind.TABLE_HEAD | Kind.ROW:
+            cells = text.partition("\n")[0].strip().removeprefix("|").removesuffix("|")
+            return gist(f"|{cells}|")
+        case Kind.RULE if "<" not in text:
+            return "---"
+        case Kind.FRONT_MATTER:
+            return gist("\n".join(line for line in text.split("\n") if not STAMP.fullmatch(line)))
+    return gist(text)

@@ -5,90 +5,79 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memsyncd.errors import Refused
-from memsyncd.notes import bullets, markdown, spacing
-from memsyncd.notes.document import DATED, NOTE_DEPTH, Document, Kind, gist, title_of
+from memsyncd.notes import bullets, markdown
+from memsyncd.notes.document import Document, Placed, Versions
 from memsyncd.notes.format import Format, NewNote, text_only, without
-from memsyncd.notes.lines import Lines, Placed, Versions
-from memsyncd.notes.merge import Merge
-from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Merged, Policy
+from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
 from memsyncd.notes.typed import over_lines
+from memsyncd.notes.words import DATED
 
-_BULLET = re.compile(rf"^ {{0,3}}(?:({bullets.SIGN})|({bullets.NUMBER}))[ \t]", re.MULTILINE)
+_SIGN = re.compile(rf"^ {{0,3}}({bullets.SIGN})[ \t]", re.MULTILINE)
+_PREFIX = re.compile(rf"^[ \t]*{bullets.MARKER}(?:[ \t]+|$)", re.MULTILINE)
 _OPENING = re.compile(rb" *(?:(`{3,}|~{3,})|<!--)")
 _BARE_BULLET = re.compile(rf"\s*{bullets.MARKER}?\s*(?:{DATED.pattern.strip()})?\s*".encode())
 
 
 # One write looks at the same two or three versions again and again.
-@lru_cache(3)
+@lru_cache(4)
 def _document(content: bytes, dated: bool) -> Document:
     return markdown.parse(text_only(content), dated=dated)
 
 
-@lru_cache(3)
-def _notes(content: bytes, dated: bool) -> list[Note]:
-    document = _document(content, dated)
-    notes: list[Note] = []
-    sections = {-1: ""}
-    for number, block in enumerate(document.blocks):
-        kind, start, end, depth, parent = block
-        text, section = document.text(block), sections[parent]
-        title = kind is Kind.HEADING and title_of(text)
-        sections[number] = f"{section} > {title}" if section and title else title or section
-        notes.append(Note(number, kind, text, gist(text), section, start + 1, end, depth, parent))
-    return notes
-
-
 def forget_parsed() -> None:
     _document.cache_clear()
-    _notes.cache_clear()
+
+
+def _is_next_step(notes: list[Note], text: str) -> bool:
+    last = re.match(r"(\d{1,9})([.)] )", notes[-1].text) if notes else None
+    return bool(last and text.startswith(f"{int(last[1]) + 1}{last[2]}"))
 
 
 class Markdown(Format):
     def __init__(self, *, dated: bool = False) -> None:
         self._dated = dated
 
-    def _parse(self, content: bytes) -> Document:
+    def parse(self, content: bytes) -> Document:
         return _document(content, self._dated)
 
-    def notes(self, content: bytes) -> list[Note]:
-        return _notes(content, self._dated)
+    def print(self, placed: list[Placed], versions: Versions) -> bytes:
+        from memsyncd.notes import nesting, spacing
 
-    def _merge(self, base: bytes, ours: bytes, theirs: bytes, policy: Policy) -> Merged:
-        merge = Merge(self._parse(base), self._parse(ours), self._parse(theirs), policy)
-        return Merged(spacing.join(merge.lines(), merge.versions), tuple(merge.conflicts))
+        return spacing.join(placed, nesting.fitted(placed), versions)
 
     def add(self, content: bytes, *notes: NewNote) -> bytes:
-        document = self._parse(content)
-        items = [block for block in document.blocks if block.kind is Kind.ITEM and block.depth == NOTE_DEPTH]
-        in_list = bool(items) and all(
-            block.depth > NOTE_DEPTH for block in document.blocks if block.start > items[-1].start
-        )
+        """A note continues a numbered list only if it comes with the next number."""
+        document = self.parse(content)
+        items = [note for note in document.notes if note.kind is Kind.ITEM and note.depth == NOTE_DEPTH]
+        sign = _SIGN.search(items[-1].text) if items else None
+        in_list = bool(sign) and all(n.depth > NOTE_DEPTH for n in document.notes[items[-1].number + 1 :])
         followers = [below for above, below in pairwise(items) if above.parent == below.parent]
-        loose = bool(followers) and not document.lines[followers[-1].start - 1].strip()
+        loose = bool(followers and document.gap_above(followers[-1].number))
         last = document.lines[-1] if document.lines else b"\n"
-        item, after_text = document.text(items[-1]) if items else "", bool(last.strip())
-        pieces = ["\n" * (last[-1:] not in b"\r\n")]
+        marker, after_text = f"{sign[1]} " if sign and not self._dated else "- ", bool(last.strip())
+        pieces = [] if last.endswith((b"\r", b"\n")) else ["\n"]
         for note in notes:
             text, is_item = note.labelled, self._dated or not note.is_block
+            if is_item and len(notes) == 1 and not self._dated and _is_next_step(document.notes, text):
+                pieces.append(re.sub(r"\n(?=[^\n])", "\n   ", text) + "\n")
+                continue
             if is_item:
-                marker = self._marker(item, in_list)
-                text = text.removeprefix(marker) if marker[0].isdigit() else text
                 date = f"({note.time:%Y-%m-%d}) " if self._dated and not DATED.match(text) else ""
-                item = text = marker + date + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
-            pieces.append("\n" * (after_text and (loose or not (in_list and is_item))) + text + "\n")
+                text = marker + date + re.sub(r"\n(?=[^\n])", "\n  ", text)
+            is_apart = after_text and (loose or not (in_list and is_item))
+            pieces.append(f"\n{text}\n" if is_apart else f"{text}\n")
             in_list, after_text = is_item, True
         result = content + "".join(pieces).encode().replace(b"\n", document.newline)
-        if len(self._parse(result).blocks) <= len(document.blocks):
+        if len(self.notes(result)) <= len(document.notes):
             raise Refused(
                 "the file ends inside a code block or comment that is never closed", "close it first"
             )
         return result
 
     def closed(self, content: bytes) -> bytes:
-        document = self._parse(content)
-        opening = document.blocks and _OPENING.match(document.lines[document.blocks[-1].start])
-        if not opening or len(self._parse(content + b"\n\n- x").blocks) > len(document.blocks):
+        document = self.parse(content)
+        opening = document.notes and _OPENING.match(document.lines[document.notes[-1].line - 1])
+        if not opening or len(self.parse(content + b"\n\n- x").notes) > len(document.notes):
             return content
         return (
             content
@@ -97,25 +86,17 @@ class Markdown(Format):
             + document.newline
         )
 
-    def _marker(self, last_item: str, in_list: bool) -> str:
-        found = None if self._dated else _BULLET.search(last_item)
-        if found and found[2] and in_list:
-            return f"{min(int(found[2][:-1]) + 1, 10**9 - 1)}{found[2][-1]} "
-        return f"{(found and found[1]) or '-'} "
-
     def reword(self, content: bytes, note: Note, text: str) -> bytes:
-        document = self._parse(content)
+        document = self.parse(content)
+        if note.kind is Kind.ITEM and not _PREFIX.search(text) and (prefix := _PREFIX.search(note.text)):
+            # Without its bullet it would become part of the note above.
+            text = prefix[0] + re.sub(r"\n(?=[^\n])", "\n" + " " * len(prefix[0]), text.strip())
         last = document.lines[note.last_line - 1]
         old = document.lines[note.line - 1 : note.last_line]
         new = over_lines(old, text, document.newline, None) + last[len(last.rstrip(b"\r\n")) :]
         return b"".join(
             [document.bom, *document.lines[: note.line - 1], new, *document.lines[note.last_line :]]
         )
-
-    def remove(self, content: bytes, notes: list[Note]) -> bytes:
-        lines, gone = Lines(self._parse(content)), {note.number for note in notes}
-        kept = [Placed(lines.raw(n), -1, n, -1) for n in range(len(lines)) if lines.blocks[n] not in gone]
-        return spacing.join(kept, Versions(lines, lines, lines))
 
     def erase(self, content: bytes, pattern: re.Pattern[bytes]) -> bytes:
         """A line that is left with nothing but its bullet goes too."""

@@ -1,230 +1,158 @@
-"""The three-way merge: carries what `theirs` did to `base` over to `ours`, line by line."""
+"""The three-way merge: carries what `theirs` did to `base` over to `ours`, over several files at once.
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+A note's words, place, order and layout are each decided apart. `nodes` and `twins` match the notes up,
+`fates` decides which stay and where, `ordering` in what order, and each format merges texts and prints.
+"""
 
-from memsyncd.notes.align import Alignment
-from memsyncd.notes.document import FRAME, Document, Kind, gist
-from memsyncd.notes.lines import CONTINUATION_DEPTH, Lines, Placed, Versions
-from memsyncd.notes.placing import Placing
-from memsyncd.notes.policy import Conflict, Policy
+from collections.abc import Callable
 
-_STAMP = re.compile(
-    r"(?i)\W*(?:last[ _-]?)?(?:modified|updated)(?:[ _]?(?:at|on))?\W*(\d{4}-\d\d-\d\d[\d:.TZ+ -]*)\W*"
-)
+from memsyncd.model import Key
+from memsyncd.notes.document import Document, Occurrence, Placed, Versions, plain, restyled
+from memsyncd.notes.fates import Fates
+from memsyncd.notes.forest import Forest
+from memsyncd.notes.format import Format, Malformed
+from memsyncd.notes.nodes import BASE, OURS, THEIRS, Node, Nodes, Side
+from memsyncd.notes.note import Kind
+from memsyncd.notes.ordering import Ordering
+from memsyncd.notes.policy import Conflict, Contents, Merged, Policy, Winner
+from memsyncd.notes.texts import added_lines
+from memsyncd.notes.twins import pair_twins
+
+Formats = Callable[[Key], Format]
 
 
-class Merge:
-    """Decides the fate of every line. Lines are indexed b in base, o in ours and t in theirs."""
+class Unmergeable(Malformed):
+    def __init__(self, key: Key, cause: Malformed) -> None:
+        super().__init__(cause.message, cause.hint)
+        self.key = key
 
-    def __init__(self, base: Document, ours: Document, theirs: Document, policy: Policy) -> None:
-        self.policy = policy
-        self.versions = Versions(Lines(base), Lines(ours), Lines(theirs))
-        self.base, self.ours, self.theirs = self.versions
-        self.to_ours = Alignment(self.base.outline, self.ours.outline, loose=policy.undo)
-        self.to_theirs = Alignment(
-            self.base.outline, self.theirs.outline, loose=policy.undo and not policy.only
+
+def merge(formats: Formats, base: Contents, ours: Contents, theirs: Contents, policy: Policy) -> Merged:
+    """All three have the same keys, and so has the result. Raises Unmergeable."""
+
+    def are_equal(one: Contents, other: Contents) -> bool:
+        return all(plain(content) == plain(other[key]) for key, content in one.items())
+
+    if base == theirs:
+        return Merged(dict(ours))
+    if base == ours and not policy.only:
+        return Merged(dict(theirs))
+    if not policy.only and are_equal(base, ours):
+        return Merged({key: content and restyled(content, ours[key]) for key, content in theirs.items()})
+    try:
+        return _Merge(formats, (base, ours, theirs), policy).result()
+    except Unmergeable as error:
+        # A file with no notes that can be read still takes a change that only one side made.
+        key, only = error.key, policy.only
+        if base[key] != theirs[key] and (base[key] != ours[key] or (only and key not in only.files)):
+            raise
+    rest = [{each: side[each] for each in side if each != key} for side in (base, ours, theirs)]
+    files, conflicts = merge(formats, rest[0], rest[1], rest[2], policy)
+    return Merged(files | {key: ours[key] if base[key] == theirs[key] else theirs[key]}, conflicts)
+
+
+def merge_file(
+    form: Format, base: bytes, ours: bytes, theirs: bytes, policy: Policy
+) -> tuple[bytes, tuple[Conflict, ...]]:
+    key = Key()
+    files, conflicts = merge(lambda _: form, {key: base}, {key: ours}, {key: theirs}, policy)
+    return files[key] or b"", conflicts
+
+
+class _Merge:
+    def __init__(
+        self, formats: Formats, contents: tuple[Contents, Contents, Contents], policy: Policy
+    ) -> None:
+        self._formats, self._contents, self._policy = formats, contents, policy
+        parsed: dict[tuple[Key, bytes], Document] = {}
+        for key, content in (file for side in contents for file in side.items()):
+            try:
+                if (key, content or b"") not in parsed:
+                    parsed[key, content or b""] = formats(key).parse(content or b"")
+                if contents[OURS][key] == b"":
+                    formats(key).notes(b"")  # In some formats that is half of a write, not an empty file.
+            except Malformed as error:
+                raise Unmergeable(key, error) from error
+        self._documents = [{key: parsed[key, side[key] or b""] for key in side} for side in contents]
+        base, ours, theirs = (
+            Forest({key: documents[key].notes for key in sorted(side) if side[key] is not None})
+            for side, documents in zip(contents, self._documents, strict=True)
         )
-        self.conflicts: dict[Conflict, None] = {}
-        self.dropped: set[int] = set()
-        self.wordings: dict[int, bytes] = {}
-        self.inserted: set[int] = set()
-        self.relocated: dict[int, int] = {}
-        self.twins: dict[int, int] = {}
+        self._nodes = Nodes(base, ours, theirs, policy)
+        self._rivals = set(pair_twins(self._nodes))
+        self._fates = Fates(self._nodes)
 
-    def lines(self) -> list[Placed]:
-        self._narrow()
-        for b, o in enumerate(self.to_ours.image if self.policy.gone else ()):
-            if self.to_ours.reworded(b) and gist(self.base.text(b)).casefold() in self.policy.gone:
-                self.to_ours.image[b] = self.to_ours.source[o] = -1
-        for b in range(len(self.base)):
-            self._decide(b)
-        self._keep_what_ours_stands_under()
-        self._insert_new_lines()
-        self._bring_what_theirs_stands_under()
-        kept = {o: self._placed(o) for o in range(len(self.ours)) if o not in self.dropped}
-        arrivals = {t: [Placed(self.theirs.raw(t), self.to_theirs.source[t], -1, t)] for t in self.inserted}
-        for t, o in self.twins.items():
-            kept[o] = kept[o]._replace(theirs=t)
-        for t, o in self.relocated.items():
-            arrivals[t] = [kept.pop(n) for n in self._with_followers(o) if n in kept]
-        return Placing(self.versions, self.to_ours, self.to_theirs, self.policy).place(kept, arrivals)
+    def result(self) -> Merged:
+        self._fates.decide()
+        ordering, files = Ordering(self._nodes, self._fates), dict.fromkeys(self._contents[OURS])
+        for key, root in self._nodes.roots.items():
+            if root.is_kept:
+                files[key] = self._print(key, [self._place(key, *each) for each in ordering.walk(root)])
+        return Merged(files, tuple(map(self._conflict, self._fates.conflicts)))
 
-    def _with_followers(self, o: int) -> Iterator[int]:
-        """A line that theirs moved, and what ours added below it within the block that moved."""
-        yield o
-        for n in range(o + 1, len(self.ours)):
-            above = (self.to_ours.source[a] for a in self.ours.outline.ancestors(n))
-            if self.to_ours.source[n] >= 0 or self.to_theirs.moved.isdisjoint(above):
-                return
-            yield n
+    def _conflict(self, node: Node) -> Conflict:
+        nodes = self._nodes
+        texts = [nodes.note(node, side).text if node.is_in(side) else None for side in Side]
+        if texts[OURS] is None and node.is_in(BASE):
+            wholes = (o for b, o in nodes.links[OURS].blends if b == node.at[BASE])
+            texts[OURS] = next((nodes.forests[OURS].notes[o].text for o in wholes), None)
+        return Conflict(nodes.key_of(node, BASE if node.is_in(BASE) else OURS), *texts)
 
-    def _placed(self, o: int) -> Placed:
-        b = self.to_ours.source[o]
-        return Placed(
-            self.wordings.get(o) or self.ours.raw(o), b, o, self.to_theirs.image[b] if b >= 0 else -1
-        )
+    def _occurrence(self, node: Node, side: Side) -> Occurrence | None:
+        if (position := node.at[side]) < 0:
+            return None
+        forest = self._nodes.forests[side]
+        return Occurrence(self._documents[side][forest.key_of(position)], forest.notes[position])
 
-    def _chosen_in_base(self, b: int) -> bool:
-        return not self.policy.only or self.base.blocks[b] in self.policy.only.base
+    def _place(self, key: Key, node: Node, parent: int) -> Placed:
+        found = [self._occurrence(node, side) for side in Side]
+        base, ours, theirs = sources = [each and each.document.source(each.note) for each in found]
+        side = node.follows if node.follows and node.is_in(node.follows) else self._nodes.home(node)
+        source = sources[side]
+        if ours is not None and theirs is not None and not node.follows and theirs not in (base, ours):
+            side, source = self._merge_text(key, node, base, ours, theirs)
+        elif node in self._fates.trimmed and base and source:
+            source = added_lines(self._nodes.note(node).kind, base, source) or source
+        home = found[side]
+        assert home and source is not None
+        return Placed(source, home, parent, *found)
 
-    def _chosen_in_theirs(self, t: int) -> bool:
-        return not self.policy.only or self.theirs.blocks[t] in self.policy.only.theirs
+    def _merge_text(self, key: Key, node: Node, base: str | None, ours: str, theirs: str) -> tuple[Side, str]:
+        """The text, and the side whose kind of note it is."""
+        nodes, policy = self._nodes, self._policy
+        winner = OURS if policy.winner is Winner.OURS else THEIRS
+        kinds = [nodes.note(node, side).kind if node.is_in(side) else None for side in Side]
+        if base is None:
+            mine, other = nodes.note(node, OURS), nodes.note(node, THEIRS)
+            is_one_note = node in self._rivals or (mine.identity and mine.identity == other.identity)
+            if is_one_note and mine.words != other.words:
+                self._fates.conflicts[node] = None
+                return winner, (ours if winner is OURS else theirs)
+            is_theirs = kinds[OURS] is Kind.FRONT_MATTER and policy.theirs_first
+            return (THEIRS, theirs) if is_theirs else (OURS, ours)
+        if ours == base:
+            return THEIRS, theirs
+        side = self._fates.placing_side(node)
+        if kinds[side] is kinds[BASE] and nodes.key_of(node, side) == nodes.key_of(node, BASE):
+            side = side if kinds[side.other] is kinds[BASE] else side.other
+        kind = nodes.note(node, side).kind
+        text, is_conflict = self._formats(key).merge_text(kind, (base, ours, theirs), side, winner)
+        if is_conflict:
+            self._fates.conflicts[node] = None
+        return side, text
 
-    def _narrow(self) -> None:
-        """A line chosen on one side only is a deletion or an insertion, not half of a rewording."""
-        if not self.policy.only:
-            return
-        for b, t in enumerate(self.to_theirs.image):
-            if self.to_theirs.reworded(b) and self._chosen_in_base(b) != self._chosen_in_theirs(t):
-                self.to_theirs.image[b] = self.to_theirs.source[t] = -1
-
-    def _conflict(self, b: int, o: int, t: int) -> None:
-        texts = (side.text(n) if n >= 0 else None for side, n in zip(self.versions, (b, o, t), strict=True))
-        self.conflicts[Conflict(*texts)] = None
-
-    def _decide(self, b: int) -> None:
-        o, t = self.to_ours.image[b], self.to_theirs.image[b]
-        if not self._chosen_in_base(b):
-            return
-        if t < 0:
-            if o >= 0:
-                self.dropped.add(o)
-            return
-        if self.to_theirs.reworded(b):
-            self._reword(b, o, t)
-        if b in self.to_theirs.moved and o >= 0 and b not in self.to_ours.moved:
-            self.relocated[t] = o
-
-    def _reword(self, b: int, o: int, t: int) -> None:
-        if o < 0:
-            self._conflict(b, o, t)
-            if self.policy.force or not self.policy.undo:
-                self.inserted.update(n for n in self.theirs.block_of(t) if self._gone_from_ours(n))
-        elif not self.to_ours.reworded(b):
-            self.wordings[o] = self.theirs.raw(t)
-        elif (stamp := _STAMP.fullmatch(self.ours.keys[o])) and (
-            other := _STAMP.fullmatch(self.theirs.keys[t])
-        ):
-            # Every write restamps such a line, so the later stamp stands and there is nothing to ask.
-            if other[1] > stamp[1]:
-                self.wordings[o] = self.theirs.raw(t)
-        elif self.ours.keys[o] != self.theirs.keys[t]:
-            self._conflict(b, o, t)
-            if self.policy.force:
-                self.wordings[o] = self.theirs.raw(t)
-
-    def _gone_from_ours(self, t: int) -> bool:
-        b = self.to_theirs.source[t]
-        return b >= 0 and self.to_ours.image[b] < 0
-
-    def _keep_what_ours_stands_under(self) -> None:
-        """Theirs may have deleted a note that ours reworded, or the frame of lines that ours added."""
-        if not self.dropped:
-            return
-        to_ours, outline = self.to_ours, self.ours.outline
-        # Where theirs kept something under a line that it deleted, another line now serves as the frame.
-        replaced = {self.base.outline.parents[b] for b, t in enumerate(self.to_theirs.image) if t >= 0}
-        for o, b in enumerate(to_ours.source):
-            if o in self.dropped and to_ours.reworded(b) and not self._keep_note(o):
-                continue
-            if o in self.dropped or (to_ours.in_place(o) and self.to_theirs.image[b] >= 0):
-                continue
-            for above in outline.ancestors(o):
-                if above not in self.dropped or to_ours.source[above] in replaced:
-                    continue
-                if outline.kinds[above] is not Kind.ITEM:
-                    self.dropped.difference_update(self.ours.frame_of(above))
-                elif not self._keep_note(above):
-                    self.dropped.add(o)
-                    break
-
-    def _keep_note(self, o: int) -> bool:
-        """Settles a note that ours edited and theirs deleted, and says whether it stays."""
-        self._conflict(self.to_ours.source[o], o, -1)
-        if self.policy.force:
-            return False
-        block = self.base.block_of(self.to_ours.source[o])
-        whole = all(self.to_theirs.image[b] < 0 for b in block)
-        self.dropped.difference_update([self.to_ours.image[b] for b in block] if whole else [o])
-        return True
-
-    def _insert_new_lines(self) -> None:
-        new = [t for t, b in enumerate(self.to_theirs.source) if b < 0 and self._chosen_in_theirs(t)]
-        self.inserted.update(new)
-        if self.policy.only:
-            for t in new:
-                for above in self.theirs.outline.ancestors(t):
-                    self.inserted.update(
-                        n for n in self.theirs.frame_of(above) if self.to_theirs.source[n] < 0
-                    )
-        if not self.policy.keep_repeats:
-            self._skip_what_ours_added_too()
-
-    def _skip_what_ours_added_too(self) -> None:
-        """What both sides added stays once, unless it is boilerplate within two different blocks."""
-        added: defaultdict[str, list[int]] = defaultdict(list)
-        for o, b in enumerate(self.to_ours.source):
-            if b < 0:
-                added[self.ours.keys[o]].append(o)
-
-        def claim(piece: list[int], anywhere: bool) -> bool:
-            keys = [self.theirs.keys[t] for t in piece]
-            for o in added.get(keys[0], ()):
-                end = o + len(keys)
-                same = self.ours.keys[o:end] == keys and max(self.to_ours.source[o:end]) < 0
-                if same and (self._same_parent(o, piece[0]) or (anywhere and self._distinctive(piece))):
-                    added[keys[0]].remove(o)
-                    self.inserted.difference_update(piece)
-                    if self._same_parent(o, piece[0]):
-                        self.twins.update(zip(piece, range(o, end), strict=True))
-                    return True
-            return False
-
-        for run in _runs(sorted(self.inserted)) if added else ():
-            if not claim(run, anywhere=True):
-                for piece in self._pieces(run):
-                    if self._distinctive(piece):
-                        claim(piece, anywhere=self.policy.undo)
-
-    def _same_parent(self, o: int, t: int) -> bool:
-        mine, other = self.ours.outline.parents[o], self.theirs.outline.parents[t]
-        if mine < 0 or other < 0:
-            return mine == other
-        return 0 <= self.to_ours.source[mine] == self.to_theirs.source[other]
-
-    def _distinctive(self, piece: list[int]) -> bool:
-        outline = self.theirs.outline
-        opens = outline.depths[piece[0]] != CONTINUATION_DEPTH
-        return opens and any(
-            outline.kinds[t] not in FRAME and outline.keys[t] not in self.base.outline.counts for t in piece
-        )
-
-    def _pieces(self, run: list[int]) -> Iterator[list[int]]:
-        """Cuts a run into its outermost sections or notes."""
-        depths, start = self.theirs.outline.depths, 0
-        for n in range(1, len(run) + 1):
-            if n == len(run) or depths[run[n]] <= min(depths[run[start]], CONTINUATION_DEPTH - 1):
-                yield run[start:n]
-                start = n
-
-    def _bring_what_theirs_stands_under(self) -> None:
-        """Ours may have deleted or replaced the place of lines that theirs added."""
-        outline = self.theirs.outline
-        replaced = {self.base.outline.parents[b] for b, o in enumerate(self.to_ours.image) if o >= 0}
-        for t in sorted(self.inserted):
-            for below, above in pairwise([t, *outline.ancestors(t)]):
-                if self.policy.undo and outline.kinds[below] is Kind.HEADING:
-                    break  # Under a heading of their own, notes keep their meaning.
-                b = self.to_theirs.source[above]
-                if above in self.inserted or not self._gone_from_ours(above) or b in replaced:
-                    continue
-                if self.policy.undo:
-                    self._conflict(b, -1, above)
-                self.inserted.update(n for n in self.theirs.frame_of(above) if self._gone_from_ours(n))
+    def _print(self, key: Key, placed: list[Placed]) -> bytes:
+        versions = Versions(*(documents[key] for documents in self._documents))
+        for side in (OURS, THEIRS):
+            is_only_change = plain(versions[side.other].content) == plain(versions.base.content)
+            if (is_only_change or (side is OURS and self._policy.only)) and _is_whole(versions[side], placed):
+                content = versions[side].content
+                return content if side is OURS else restyled(content, versions.ours.content)
+        return self._formats(key).print(placed, versions)
 
 
-def _runs(numbers: list[int]) -> list[list[int]]:
-    return [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+def _is_whole(document: Document, placed: list[Placed]) -> bool:
+    """Whether the result is just that version's notes."""
+    return len(placed) == len(document.notes) and all(
+        each.source == document.source(note) for each, note in zip(placed, document.notes, strict=True)
+    )

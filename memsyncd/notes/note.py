@@ -1,10 +1,33 @@
-"""A note, and how the notes of two versions differ."""
+"""A note, and the frame that notes stand in."""
 
-from dataclasses import dataclass
+import posixpath
+import re
+from enum import Enum, auto
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from memsyncd.notes.align import Alignment, Outline
-from memsyncd.notes.document import FRAME, Kind
+from memsyncd.model import Key
+from memsyncd.notes.words import gist
+
+NOTE_DEPTH = 10
+"""The depth of a top-level note. Headings are shallower, and what is nested in a note is deeper."""
+
+_INDEX_LINE = re.compile(r"[*_]*\[[^\n]{0,300}?\]\(<?([^():#<>]+\.md)[#>)]")
+
+
+class Kind(Enum):
+    FILE = auto()
+    HEADING = auto()
+    TABLE_HEAD = auto()
+    RULE = auto()
+    FRONT_MATTER = auto()
+    ITEM = auto()
+    PARAGRAPH = auto()
+    ROW = auto()
+    CODE = auto()
+
+
+FRAME = (Kind.FILE, Kind.HEADING, Kind.TABLE_HEAD, Kind.RULE)
 
 
 class Note(NamedTuple):
@@ -13,63 +36,54 @@ class Note(NamedTuple):
     number: int
     kind: Kind
     text: str
-    key: str
-    """Equal for two notes that say the same."""
+    words: str
+    """Equal for two notes that differ only in layout."""
     section: str
     line: int
     last_line: int
     depth: int
     parent: int
+    """The number of the heading, table head or list item that it stands under, or -1."""
     identity: str | None = None
     """Set where the format gives each record an id."""
+
+    @classmethod
+    def of_text(cls, text: str) -> "Note":
+        """For a note that is known apart from its file."""
+        return cls(0, Kind.ITEM, text, gist(text), "", 0, 0, NOTE_DEPTH, -1)
 
     @property
     def is_frame(self) -> bool:
         return self.kind in FRAME
 
+    @property
+    def is_content(self) -> bool:
+        """Front matter can be searched and forgotten like a note, but it only describes its file."""
+        return self.kind not in FRAME and self.kind is not Kind.FRONT_MATTER
 
-@dataclass(frozen=True)
-class Difference:
-    added: list[Note]
-    removed: list[Note]
-    edited: list[tuple[Note, Note]]
-    source: list[int]
-    """For each new note, the number of the old note that it continues, or -1."""
+    @property
+    def link(self) -> str | None:
+        """The Markdown file that it points to, if it is a line of an index."""
+        found = "](" in self.words and _INDEX_LINE.match(self.words)
+        return unquote(found[1]) if found else None
 
-
-def compare(old: list[Note], new: list[Note], *, loose: bool = False) -> Difference:
-    """`loose` is for a change that is known to put one wording in the place of another."""
-    source = _sources(old, new, loose)
-    continued = set(source)
-    said = [
-        (old[i] if i >= 0 else None, note) for note, i in zip(new, source, strict=True) if not note.is_frame
-    ]
-    return Difference(
-        added=[note for was, note in said if not was],
-        removed=[note for note in old if note.number not in continued and not note.is_frame],
-        edited=[(was, note) for was, note in said if was and was.key != note.key],
-        source=source,
-    )
+    def target(self, holder: Key) -> Key | None:
+        """The key of that file, for a note in the file `holder`."""
+        link = self.link
+        return Key(posixpath.normpath(f"{posixpath.dirname(holder)}/{link}")) if link else None
 
 
-def _sources(old: list[Note], new: list[Note], loose: bool) -> list[int]:
-    if not old or not new:
-        return [-1] * len(new)
-    if new[0].identity is not None:
-        numbers = {note.identity: note.number for note in old}
-        return [numbers.pop(note.identity, -1) for note in new]
-    source = Alignment(_outline(old), _outline(new), loose=loose).source
-    pairs = [(old[i], note) for note, i in zip(new, source, strict=True) if i >= 0 and not note.is_frame]
-    if all(was.key != note.key for was, note in pairs) and len(pairs) * 2 < sum(not n.is_frame for n in old):
-        # Where the file was overwritten, a resemblance between two notes is chance.
-        source = [i if i >= 0 and old[i].is_frame else -1 for i in source]
-    return [i if i >= 0 and old[i].is_frame == n.is_frame else -1 for n, i in zip(new, source, strict=True)]
+def family(notes: list[Note], head: Note) -> list[Note]:
+    """The note, and then all that stands under it."""
+    end = head.number + 1
+    while end < len(notes) and notes[end].parent >= head.number:
+        end += 1
+    return notes[head.number : end]
 
 
-def _outline(notes: list[Note]) -> Outline:
-    return Outline(
-        [note.key for note in notes],
-        [note.kind for note in notes],
-        [note.depth for note in notes],
-        [note.parent for note in notes],
-    )
+def title_in(notes: list[Note]) -> Note | None:
+    """A file's only first-level heading, if nothing but front matter stands above it."""
+    first = next((note for note in notes[:2] if note.kind is not Kind.FRONT_MATTER), None)
+    if first and first.kind is Kind.HEADING and first.depth == 1:
+        return first if sum(note.depth == 1 for note in notes) == 1 else None
+    return None

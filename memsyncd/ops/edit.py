@@ -8,10 +8,11 @@ from memsyncd.disk import durable
 from memsyncd.errors import MemsyncError, Refused, explain
 from memsyncd.model import Action, Key
 from memsyncd.notes.format import Malformed
-from memsyncd.notes.note import Note
-from memsyncd.notes.policy import Conflict, Policy
+from memsyncd.notes.merge import merge_file
+from memsyncd.notes.note import Note, family
+from memsyncd.notes.policy import Conflict, Policy, Winner
 from memsyncd.notes.typed import clean, retyped
-from memsyncd.ops.notes import check_is_text, family, find, pick
+from memsyncd.ops.notes import check_is_text, find, pick
 from memsyncd.ops.targets import file_for
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
@@ -33,7 +34,7 @@ def begin_edit(session: Session, path: str, note_text: str | None, line: int | N
     with Draft(session.atlas, session.settings) as draft:
         draft.check_writable(key)
         base = draft[key]
-    note = find(session.atlas.format(key), base, picked)[0] if picked else None
+    note = find(session.atlas.notes(key, base), [picked])[0] if picked else None
     check_is_text([note] if note else [], base)
     shown = f"{note.text}\n".encode() if note else base or b""
     name = f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}-{key.name[-100:]}"
@@ -89,7 +90,7 @@ class Collided(Refused):
     def __init__(self, conflicts: tuple[Conflict, ...]) -> None:
         sides = [(each.theirs or "(removed)", each.ours or "(removed)") for each in conflicts[:5]]
         details = tuple(line for yours, now in sides for line in (f"yours {yours}", f"now   {now}"))
-        message = "the same lines were changed while you were editing. Nothing was written."
+        message = "the same notes were changed while you were editing. Nothing was written."
         super().__init__(message, "edit the file again", details)
         self.conflicts = conflicts
 
@@ -111,9 +112,10 @@ def save(
 
     def plan(draft: Draft) -> None:
         form, force = session.atlas.format(key), overruling == (draft[key] or b"")
-        merged = form.merge(base or b"", draft[key] or b"", edited, Policy(force=force))
-        if merged.conflicts and not force:
-            raise Collided(merged.conflicts)
-        draft[key] = merged.content
+        policy = Policy(Winner.THEIRS if force else Winner.OURS)
+        merged, conflicts = merge_file(form, base or b"", draft[key] or b"", edited, policy)
+        if conflicts and not force:
+            raise Collided(conflicts)
+        draft[key] = merged
 
     return session.write(plan, action, dry_run=dry_run)

@@ -1,18 +1,21 @@
 """Picks one note in a file, and makes notes ready for another."""
 
 import textwrap
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
-from itertools import takewhile
 from typing import NamedTuple
 
 from memsyncd.errors import Refused
 from memsyncd.index import history, wordings
 from memsyncd.index.catalog import Files
+from memsyncd.index.wordings import Wording
 from memsyncd.model import Key
-from memsyncd.notes.document import Kind
-from memsyncd.notes.format import Format, NewNote
-from memsyncd.notes.note import Note
+from memsyncd.notes.format import NewNote
+from memsyncd.notes.note import Kind, Note
 from memsyncd.notes.typed import BULLET, unbulleted
+from memsyncd.ops.facts import as_one
 from memsyncd.query.pick import only_one
 from memsyncd.record.transaction import Draft
 from memsyncd.session import Session
@@ -37,42 +40,45 @@ def new_note(session: Session, key: Key, text: str, *, is_block: bool = False) -
     return NewNote(text, datetime.now().astimezone(), contexts.of_browso(session.atlas, key)[1], is_block)
 
 
-def pick(session: Session, text: str, files: Files, line: int | None = None) -> Picked:
-    found = wordings.matching(session.index, text, files, wordings.CURRENT)
+def located(session: Session, found: list[Wording], line: int | None = None) -> dict[Wording, Picked]:
+    """Those that are in a scope that is still recorded, and on that line."""
     found = [wording for wording in found if wording.key.scope not in session.atlas.retired]
-    lines = {
-        w: n
-        for file in {each.file for each in found}
-        for w, n in history.note_lines(session.index, file).items()
-    }
-    found = [wording for wording in found if line in (None, lines[wording.id])]
-    wording = only_one(
-        session.index, session.atlas, text, found, "give more of its text, its file with --in, or its --line"
-    )
-    return Picked(wording.key, wording.folded, lines[wording.id])
+    lines = {file: history.note_lines(session.index, file) for file in {each.file for each in found}}
+    picks = {each: Picked(each.key, each.folded, lines[each.file][each.id]) for each in found}
+    return {wording: picked for wording, picked in picks.items() if line in (None, picked.line)}
 
 
-def find(form: Format, content: bytes | None, picked: Picked) -> list[Note]:
-    """The note, and then those nested in it."""
-    notes = form.notes(content or b"")
-    found = [note for note in notes if not note.is_frame and note.key.casefold() == picked.folded]
-    found = sorted(found, key=lambda note: abs(note.line - (picked.line or 0)))[:1]
-    if not found:
-        raise Refused(
-            "that note has just been changed by another program", "look at it again with memsync show"
+def pick(session: Session, text: str, files: Files, line: int | None = None) -> Picked:
+    found = located(session, wordings.matching(session.index, text, files, wordings.CURRENT), line)
+    hint = "give more of its text, its file with --in, or its --line"
+    return found[only_one(session.index, session.atlas, text, as_one(session.atlas, list(found)), hint)]
+
+
+def find(notes: list[Note], picks: Iterable[Picked]) -> list[Note]:
+    """The picked notes, in a version of their file that may be newer than the one they were picked from."""
+    saying: defaultdict[str, list[Note]] = defaultdict(list)
+    for note in notes:
+        if not note.is_frame:
+            saying[note.words.casefold()].append(note)
+    found = []
+    for _, folded, line in picks:
+        if not (same := saying.get(folded)):
+            raise Refused(
+                "that note has just been changed by another program", "look at it again with memsync show"
+            )
+        after = bisect_left(same, line or 0, key=lambda note: note.line)
+        found.append(
+            nearest := min(same[max(after - 1, 0) : after + 1], key=lambda n: abs(n.line - (line or 0)))
         )
-    return family(notes, found[0])
-
-
-def family(notes: list[Note], head: Note) -> list[Note]:
-    return [head, *takewhile(lambda note: note.parent >= head.number, notes[head.number + 1 :])]
+        same.remove(nearest)
+    return found
 
 
 def lifted(session: Session, key: Key, notes: list[Note], content: bytes | None) -> NewNote:
     """A note of `content` and those nested in it, ready to be added to the file `key`."""
     check_is_text(notes, content)
     text, is_item = textwrap.dedent("\n".join(note.text for note in notes)), notes[0].kind is Kind.ITEM
-    as_it_is = notes[0].kind is Kind.FENCED or (is_item and not BULLET.match(text))
+    as_it_is = notes[0].kind is Kind.CODE or (is_item and not BULLET.match(text))
     return new_note(session, key, unbulleted(text, BULLET) if is_item else text, is_block=as_it_is)
 
 

@@ -7,7 +7,7 @@ from memsyncd.workspace import limits
 
 
 def notices_of(session: Session, outcome: Outcome) -> list[str]:
-    found = []
+    found = list(outcome.notices)
     for file in outcome.files:
         found.append(session.atlas.traits(file.key)[1].notice)
         if (

@@ -10,8 +10,8 @@ from memsyncd.agents.table import LONG_TERM, is_daily
 from memsyncd.index import catalog, daily, history, wordings
 from memsyncd.index.catalog import Files
 from memsyncd.model import Action, Key, Scope
-from memsyncd.notes.document import endings, gist, theme, untimed
-from memsyncd.notes.note import Note
+from memsyncd.notes.note import Note, family
+from memsyncd.notes.words import endings, gist, theme, untimed
 from memsyncd.ops.notes import Picked, find, lifted
 from memsyncd.ops.remember import Remembered, remember
 from memsyncd.query.pick import only_one
@@ -48,7 +48,7 @@ def _lead(notes: list[Note], note: Note) -> str:
     """What a note is under, without which it could mean something else, even the opposite."""
     titles, outer = _titles(note.section), list[str]()
     while note.parent >= 0 and not (note := notes[note.parent]).is_frame:
-        outer.insert(0, untimed(note.key).rstrip(".:"))
+        outer.insert(0, untimed(note.words).rstrip(".:"))
     return "".join(f"{text}: " for text in (*titles, *outer))
 
 
@@ -93,10 +93,11 @@ def promote(
         content = session.repository.content(catalog.blob_of(session.index, wording.key))
         form = session.atlas.format(wording.key)
         line = history.note_lines(session.index, wording.file)[wording.id]
-        chosen = find(form, content, Picked(wording.key, wording.folded, line))
+        there = form.notes(content or b"")
+        chosen = family(there, find(there, [Picked(wording.key, wording.folded, line)])[0])
         note = lifted(session, key, chosen, content)
         if not note.is_block:
-            lead = _lead(form.notes(content or b""), chosen[0])
+            lead = _lead(there, chosen[0])
             note = note._replace(text=lead + untimed(note.text), category=category)
         notes.append(note)
     return remember(session, key, notes, Action.PROMOTE, for_scope=True, dry_run=dry_run)

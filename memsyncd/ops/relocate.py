@@ -9,9 +9,10 @@ from memsyncd.disk.read import inode_of
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
 from memsyncd.model import Action, Scope, within
+from memsyncd.notes.document import restyled
 from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.joining import join, restyled
-from memsyncd.notes.note import compare
+from memsyncd.notes.joining import join
+from memsyncd.notes.matcher import match_alone
 from memsyncd.record.transaction import Draft
 from memsyncd.session import Session
 from memsyncd.store.project_git import project_of
@@ -59,7 +60,7 @@ def carry(
                     draft[key] = then
                 # A file that moved with its folder may have changed since. An inode alone can be chance.
                 elif not was_renamed or is_kept_elsewhere or not _share_a_note(form, then, now):
-                    draft[key] = restyled(join(form, now, then, lambda _: False)[0], now)
+                    draft[key] = restyled(join(form, now, then)[0], now)
                 if is_kept_elsewhere:
                     # Left under the old folder's name, it would be memory of its own, with each note doubled.
                     draft.drop_spare(scope.id, old_paths[key], then)
@@ -68,5 +69,5 @@ def carry(
 
 
 def _share_a_note(form: Format, then: bytes, now: bytes) -> bool:
-    notes = form.notes(now)
-    return len(compare(form.notes(then), notes).added) < sum(not note.is_frame for note in notes)
+    old, new = ([note for note in form.notes(content) if note.is_content] for content in (then, now))
+    return bool(match_alone(old, new))

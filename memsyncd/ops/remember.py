@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from memsyncd.agents.table import ARCHIVE, LONG_TERM, MAIN_FILES, PROJECTS, is_daily
 from memsyncd.errors import BadRequest
 from memsyncd.index import catalog, wordings
-from memsyncd.index.lineage import fingerprint_of
+from memsyncd.index.fingerprints import fingerprint_of
 from memsyncd.model import Action, Key, Scope
 from memsyncd.notes import typed
 from memsyncd.notes.distilling import distil
-from memsyncd.notes.document import NOTE_DEPTH, Kind, bare_essence, essence, gist
 from memsyncd.notes.format import NewNote
-from memsyncd.notes.note import Note
-from memsyncd.ops.notes import current_notes, family, lifted, new_note
+from memsyncd.notes.note import NOTE_DEPTH, Kind, Note, family
+from memsyncd.notes.words import bare_essence, essence, gist
+from memsyncd.ops.notes import current_notes, lifted, new_note
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
 

@@ -1,18 +1,22 @@
 """Undoes changes, and keeps everything written since."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from memsyncd.errors import Refused
-from memsyncd.index import history, wordings
+from memsyncd.index import catalog, history, tracing, wordings
 from memsyncd.index.catalog import Files
 from memsyncd.index.history import FileEdit, Logged
 from memsyncd.index.wordings import Wording
-from memsyncd.model import Action
-from memsyncd.notes.document import gist
-from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.note import Note, compare
-from memsyncd.notes.policy import Conflict, Policy, Selection
+from memsyncd.model import Action, Key
+from memsyncd.notes.policy import Conflict, Selection
+from memsyncd.notes.words import gist
+from memsyncd.ops import facts
+from memsyncd.ops.leftovers import with_leftovers
+from memsyncd.ops.revert_text import Removal, plan_for_text
+from memsyncd.ops.topics import Topics
+from memsyncd.ops.undoing import Planner, Undo
 from memsyncd.query.pick import only_one
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
@@ -26,6 +30,10 @@ class Request(NamedTuple):
     files: Files = Files()
     removed_only: bool = False
     force: bool = False
+    note_id: int | None = None
+    """In place of `note`, for a caller that knows which note it means."""
+    within: Files = Files()
+    """The files that notes may be followed into."""
 
 
 class Reverted(NamedTuple):
@@ -35,45 +43,46 @@ class Reverted(NamedTuple):
     """How many later changes to those files were kept."""
 
 
-def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reverted:
-    files = request.files
-    undone = sorted(
-        {part for prefix in request.changes for part in history.parts_of(session.index, prefix)}, reverse=True
-    )
-    wording = None
-    if request.note is not None:
-        wording, seq = _pick(session, request.note, files, undone)
-        undone, files = [history.at_seq(session.index, seq)], Files((wording.file,))
-    if any(each.change.action is Action.MOVE for each in undone):
-        undone, files, wording = _whole_moves(session, undone, request.files), request.files, None
-    edits = [
-        (each, history.from_last_readable(session.index, edit))
-        for each in undone
-        for edit in history.edits_of(session.index, each.seq, files)
-    ]
-    if any(each.change.action is Action.HANDOVER for each in undone):
-        raise Refused("that change only noted where a file is recorded now", "no file needs putting back")
-    if not edits:
-        raise Refused("that change did not touch that path", "memsync diff CHANGE shows what it did")
+class ChangedSince(Refused):
+    """`force` gets past it."""
 
-    policies = [
-        Policy(
-            undo=True,
-            gone=wordings.plainly_removed(session.index, edit),
-            force=request.force,
-            theirs_first=True,
-        )
-        for _, edit in edits
-    ]
+
+class _Conflicting(Exception):
+    """Carries conflicts out of the lock, to be explained from the index."""
+
+    def __init__(self, conflicts: list[Conflict]) -> None:
+        self.conflicts = conflicts
+
+
+def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reverted:
+    index = session.index
+    named = sorted(
+        {part for prefix in request.changes for part in history.parts_of(index, prefix)}, reverse=True
+    )
+    if any(each.change.action is Action.HANDOVER for each in named):
+        raise Refused("that change only noted where a file is recorded now", "no file needs putting back")
+    reachable = (
+        None if request.within.ids is None else {file.key for file in catalog.listed(index, request.within)}
+    )
+    planner = Planner(
+        session, lambda key: reachable is None or key in reachable, {each.seq for each in named}
+    )
+    steps: Sequence[Undo | Removal]
+    if not named:
+        steps = plan_for_text(session, planner, request.note or "", request.files)
+    elif request.note is not None or request.note_id:
+        steps = _plan_for_note(session, planner, request, named)
+    else:
+        steps = [undo for each in named for undo in _plan_for_change(session, planner, request, each.seq)]
+    if not steps:
+        raise Refused("that change did not touch that path", "memsync diff CHANGE shows what it did")
+    topics = Topics(session, planner, steps)
 
     def plan(draft: Draft) -> None:
-        conflicts = [
-            (edit, conflict)
-            for (each, edit), policy in zip(edits, policies, strict=True)
-            for conflict in _undo(session, draft, each, edit, policy, request.removed_only, wording)
-        ]
-        if conflicts and not request.force:
-            raise Conflicting(conflicts)
+        forced = (step._replace(force=step.force or request.force) for step in steps)
+        found = [(step, step.run(session, draft)) for step in forced]
+        if conflicts := [each for step, some in found for each in some if not step.force]:
+            raise _Conflicting(conflicts)
         if not draft.changed():
             what = (
                 "removed no note that is still missing"
@@ -83,128 +92,139 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
             raise Refused(
                 f"there is nothing to undo: that change {what}", "memsync log shows what happened since"
             )
+        topics.make_whole(draft)
 
-    since = history.count_since(session.index, undone[-1].seq, Files(tuple({edit.file for _, edit in edits})))
+    seqs = sorted({seq for step in steps for seq in step.seqs}, reverse=True)
+    undone = [history.at_seq(index, seq) for seq in seqs]
+    touched = catalog.files_under(index, *{key for step in steps for key in step.keys})
+    later = max(0, history.count_since(index, seqs[-1], touched) - len(seqs))
     try:
         outcome = session.write(plan, Action.REVERT, undoes=[each.change for each in undone], dry_run=dry_run)
-    except Conflicting as error:
-        raise _refusal(session, error.conflicts) from None
-    return Reverted(outcome, undone, max(0, since - len(undone)))
-
-
-def _whole_moves(session: Session, undone: list[Logged], files: Files) -> list[Logged]:
-    """A move between scopes is two changes, and undoing only its arrival would drop the note."""
-    moves = [each.seq for each in undone if each.change.action is Action.MOVE]
-    halves = {seq for each in moves for seq in wordings.halves_of_move(session.index, each)}
-    if any(
-        history.edits_of(session.index, seq, files) != history.edits_of(session.index, seq) for seq in halves
-    ):
-        message = "that note was moved between files, and undoing it in one alone would lose or double it"
-        raise Refused(message, "revert the whole change, with memsync revert and no --path")
-    return sorted({*undone, *(history.at_seq(session.index, seq) for seq in halves)}, reverse=True)
-
-
-class Conflicting(Exception):
-    """Carries conflicts out of the lock, to be explained from the index."""
-
-    def __init__(self, conflicts: list[tuple[FileEdit, Conflict]]) -> None:
-        self.conflicts = conflicts
-
-
-def _pick(session: Session, text: str, files: Files, among: list[Logged]) -> tuple[Wording, int]:
-    """A note, and the change to it that is to be undone."""
-    hint = "give more of its text, or the id of its change"
-    if among:
-        seqs = [each.seq for each in among]
-        found = wordings.matching(session.index, text, files, wordings.touched_by(seqs))
-        wording = only_one(session.index, session.atlas, text, found, "give more of its text, or --path")
-        return wording, wording.died if wording.died in seqs else wording.born
-    found = wordings.matching(session.index, text, files, wordings.CURRENT)
-    if not found:
-        # A note that was removed several times is still one note to the user.
-        gone = wordings.matching(session.index, text, files, wordings.REMOVED)
-        found = list({(wording.file, wording.folded): wording for wording in reversed(gone)}.values())
-    if not found and (old := wordings.matching(session.index, text, files, wordings.EVER)):
-        reworded = only_one(session.index, session.atlas, text, old, hint)
-        change = history.short_id_at(session.index, reworded.died or reworded.born)
-        hint = f"pick it by its text today or, to bring that wording back: memsync revert {change}"
-        raise Refused(f"that note was reworded later, in {change}. Nothing was changed.", hint)
-    wording = only_one(session.index, session.atlas, text, found, hint)
-    return wording, wording.died or wording.born
-
-
-def _undo(
-    session: Session,
-    draft: Draft,
-    logged: Logged,
-    edit: FileEdit,
-    policy: Policy,
-    removed_only: bool,
-    wording: Wording | None,
-) -> tuple[Conflict, ...]:
-    before, after, now = (
-        session.repository.content(edit.before),
-        session.repository.content(edit.after),
-        draft[edit.key],
+    except _Conflicting as error:
+        raise _refusal(session, error.conflicts, seqs[-1]) from None
+    return Reverted(
+        with_leftovers(session, outcome, None if named else request.note, request.within), undone, later
     )
-    form, was_there = session.atlas.format(edit.key), logged.change.action is Action.FIRST
-    try:
-        if wording or removed_only:
-            only = _selection(form, before or b"", after or b"", wording, removed_only, logged.change.action)
-            policy = policy._replace(only=only)
-        if now == after and not policy.only:
-            draft[edit.key] = before
-            return ()
-        if now == b"":
-            form.notes(now)  # In some formats that is half of a write, not an empty file.
-        merged = form.merge(after or b"", now or b"", before or b"", policy)
-    except Malformed as error:
-        path = session.atlas.shown(edit.key)
-        hint = f"{error.hint}, or put back a whole version: memsync restore {path} --at CHANGE"
-        raise Refused(f"a version of {path} cannot be split into notes: {error.message}", hint) from error
-    gone = now is None or (before is None and not was_there and not removed_only)
-    draft[edit.key] = None if gone and not merged.content.strip() else merged.content
-    return merged.conflicts
 
 
-def _selection(
-    form: Format, before: bytes, after: bytes, wording: Wording | None, removed_only: bool, action: Action
-) -> Selection | None:
-    """None if what was picked is all that the change did."""
-    old, new = form.notes(before), form.notes(after)
-    difference, keep_frame = compare(old, new, loose=action is Action.CONFLICT), action is Action.FIRST
-    pairs: list[tuple[Note | None, Note | None]] = [(note, None) for note in difference.removed]
-    if not removed_only:
-        pairs += [*difference.edited, *((None, note) for note in difference.added)]
-    if wording:
-        pairs = [
-            pair for pair in pairs if any(note and note.key.casefold() == wording.folded for note in pair)
-        ][:1]
-        inside = {note.number for _, note in pairs if note and note in difference.added}
-        for note in difference.added:
-            if note.parent in inside:
-                inside.add(note.number)
-                pairs.append((None, note))
-    total = len(difference.added) + len(difference.removed) + len(difference.edited)
-    if 0 < len(pairs) == total and not keep_frame and not (removed_only and after):
-        return None
-    taken = {note.number for _, note in pairs if note}
-    for number in () if keep_frame else tuple(taken):
-        while (number := new[number].parent) >= 0 and new[number].is_frame and difference.source[number] < 0:
-            taken.add(number)
-    return Selection(frozenset(taken), frozenset(note.number for note, _ in pairs if note))
+def _plan_for_change(session: Session, planner: Planner, request: Request, seq: int) -> list[Undo]:
+    index, edits = session.index, planner.edits(seq)
+    chosen = [edit for edit in edits if request.files.ids is None or edit.file in request.files.ids]
+    if not chosen:
+        return []
+    if request.removed_only:
+        return [planner.undo(edits, _removed_by(session, chosen), ())]
+    keys = frozenset(edit.key for edit in chosen)
+    # A move is undone in both of its files, also where one of them was written by another change.
+    halves = sorted(
+        (old.died, new.born, old, new)
+        for edit in chosen
+        if edit.moved or edit.moved_out
+        for old, new in wordings.moves_between_files(index, edit)
+        if old.died != new.born
+    )
+    undos = []
+    for _, group in groupby(halves, lambda half: half[:2]):
+        _, _, ended, written = zip(*group, strict=True)
+        undos.append(planner.of_notes(written, ended))
+    moved = {new for *_, new in halves if new.born == seq}
+    own = [each for edit in chosen for each in wordings.written_by(index, edit) if each not in moved]
+    own += [
+        new
+        for edit in chosen
+        if edit.moved_out
+        for _, new in wordings.moves_between_files(index, edit)
+        if new.born == seq and new.key not in keys
+    ]
+    if request.force:
+        undos += _unmerges(session, planner, own)
+    return [*undos, planner.undo(edits, None if chosen == edits else Selection(files=keys), own, moved)]
 
 
-class ChangedSince(Refused):
-    """`force` gets past it."""
+def _unmerges(session: Session, planner: Planner, written: Sequence[Wording]) -> list[Undo]:
+    """A note that has since been merged with others is parted from them first, so that they stay."""
+    later = (
+        each
+        for wording in written
+        if wording.died
+        for each in tracing.descendants(session.index, wording)[1:]
+    )
+    wholes = sorted({each for each in later if tracing.is_merged(session.index, each)}, reverse=True)
+    return [planner.of_step(whole)._replace(force=True) for whole in wholes]
 
 
-def _refusal(session: Session, conflicts: list[tuple[FileEdit, Conflict]]) -> Refused:
-    edit, first = conflicts[0]
-    seq = wordings.next_change(session.index, edit, gist(first.base or "").casefold())
+def _removed_by(session: Session, edits: Sequence[FileEdit]) -> Selection:
+    """The notes, whose headings come with them, and the frame that had nothing under it."""
+    addresses = set()
+    for edit in edits:
+        removed = wordings.removed_by(session.index, edit)
+        addresses |= {(edit.key, each.last_number or 0) for each in removed}
+        if removed:
+            before, after = (
+                session.atlas.notes(edit.key, session.repository.content(b))
+                for b in (edit.before, edit.after)
+            )
+            parents, kept = {note.parent for note in before}, {note.words for note in after}
+            bare = (n for n in before if n.is_frame and n.number not in parents and n.words not in kept)
+            addresses |= {(edit.key, note.number) for note in bare}
+    return Selection(theirs=frozenset(addresses))
+
+
+def _plan_for_note(session: Session, planner: Planner, request: Request, named: list[Logged]) -> list[Undo]:
+    index, seqs = session.index, [each.seq for each in named]
+    if request.note_id:
+        found = [
+            each for each in wordings.of_note(index, request.note_id) if {each.born, each.died} & {*seqs}
+        ]
+    else:
+        found = wordings.matching(index, request.note or "", request.files, wordings.touched_by(seqs))
+    found = sorted(facts.as_one(session.atlas, found), key=lambda each: each.born not in seqs)
+    # Of a merge or a split, any part stands for the whole step.
+    steps = [each if each.born in seqs else _successor(session, each) for each in found]
+    wording = only_one(index, session.atlas, request.note or "", steps, "give more of its text, or --path")
+    if wording.previous and (wording.born in seqs or wording not in found):
+        return [planner.of_step(wording)]
+    if wording.born not in seqs:
+        return [planner.of_notes((), _nested_removed(session, planner, wording))]
+    written = [wording, *_nested(session, planner, wording)]
+    ended = [source for each in written for source in wordings.sources(index, each)]
+    return [
+        *(_unmerges(session, planner, written) if request.force else ()),
+        planner.of_notes(written, ended),
+    ]
+
+
+def _successor(session: Session, wording: Wording) -> Wording:
+    """What it was reworded or moved to. For one that was removed, itself."""
+    heirs = wordings.heirs(session.index, wording)
+    return next((each for each in heirs if each.previous), wording)
+
+
+def _nested(session: Session, planner: Planner, wording: Wording) -> list[Wording]:
+    """The notes that the same change wrote as part of it."""
+    edit = next(edit for edit in planner.edits(wording.born) if edit.file == wording.file)
+    parts = _parts(session, edit.key, edit.after, wording.first_number)
+    return [each for each in wordings.written_by(session.index, edit) if each.first_number in parts[1:]]
+
+
+def _nested_removed(session: Session, planner: Planner, wording: Wording) -> list[Wording]:
+    """It, and the notes that the same change removed as part of it."""
+    edit = next(edit for edit in planner.edits(wording.died or 0) if edit.file == wording.file)
+    parts = _parts(session, edit.key, edit.before, wording.last_number or 0)
+    return [each for each in wordings.removed_by(session.index, edit) if each.last_number in parts]
+
+
+def _parts(session: Session, key: Key, blob: str | None, number: int) -> range:
+    notes = session.atlas.notes(key, session.repository.content(blob))
+    return range(number, facts.parts(session.atlas, key, notes, notes[number])[-1].number + 1)
+
+
+def _refusal(session: Session, conflicts: list[Conflict], since: int) -> Refused:
+    first = conflicts[0]
+    seq = wordings.next_change(session.index, first.key, gist(first.base or "").casefold(), since)
     where = f", in {history.short_id_at(session.index, seq)}" if seq else ""
     details: list[str] = []
-    for _, conflict in conflicts[:_SHOWN_CONFLICTS]:
+    for conflict in conflicts[:_SHOWN_CONFLICTS]:
         now = "(removed)" if conflict.ours is None else conflict.ours
         if conflict.ours == conflict.base:
             now += "  (with later notes nested under it)"

@@ -9,6 +9,7 @@ from memsyncd.agents.table import MAIN_FILES, PROJECTS, SINGLE
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
 from memsyncd.model import CONTEXT, GLOBAL, Key, Scope
+from memsyncd.query.paths import from_printed, is_missing
 from memsyncd.session import Session
 from memsyncd.workspace import contexts, layers
 from memsyncd.workspace.atlas import literal
@@ -61,6 +62,8 @@ def scope_for(session: Session, argument: str | None, *, allow_global: bool = Fa
 
 def file_for(session: Session, argument: str | None) -> Key:
     """A file, or a scope's main file. By default, that of this folder's scope or of the active context."""
+    if argument and not is_missing(session.atlas, session.settings, literal(session.places.expand(argument))):
+        argument = from_printed(session.index, session.atlas, argument)
     atlas, path = session.atlas, session.places.expand(argument or ".")
     named = atlas.named(argument) if argument and not os.path.isfile(path) else None
     if argument and not named and not os.path.isdir(path):

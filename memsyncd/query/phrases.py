@@ -1,10 +1,12 @@
 """The phrases in which every face speaks of changes and sections."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from memsyncd.index import history
 from memsyncd.index.connection import Index
-from memsyncd.model import Action, Change, Key, Origin
+from memsyncd.index.history import FileEdit
+from memsyncd.model import Action, Change, Key, Location, NoteEdit, Origin
 from memsyncd.notes.inert import safe
 from memsyncd.workspace import contexts
 from memsyncd.workspace.atlas import Atlas
@@ -21,6 +23,8 @@ def circumstance(index: Index, change: Change) -> str:
 
 
 def _how(index: Index, change: Change) -> str:
+    if change.action is Action.CONFLICT:
+        return f"conflict settled on {safe(change.machine)}"
     if change.undoes:
         return "undoes " + " ".join(history.short_id(index, undone) for undone in change.undoes[:3])
     if change.origin is Origin.SYNC and change.action not in (Action.REJOIN, Action.RENAME):
@@ -35,7 +39,7 @@ def _how(index: Index, change: Change) -> str:
 def without_notes(created: bool, deleted: bool) -> str:
     if created:
         return "created, with no notes"
-    return "deleted" if deleted else "headings, order or spacing changed"
+    return "deleted" if deleted else "order, layout or front matter changed"
 
 
 def section(atlas: Atlas, key: Key, recorded: str) -> str:
@@ -46,3 +50,52 @@ def section(atlas: Atlas, key: Key, recorded: str) -> str:
 
 def listed(lines: Sequence[str], most: int, more: str = "and {} more") -> list[str]:
     return [*lines[:most], more.format(f"{len(lines) - most:,}")] if len(lines) > most else list(lines)
+
+
+def destinations(atlas: Atlas, edits: Sequence[NoteEdit]) -> list[str]:
+    """Where a file's notes went, a line for each other file."""
+    moves = Counter(edit.move for edit in edits if edit.move and edit.after is None)
+    names = Counter(file_name(atlas, move[1].key, move[0].key) for move in moves.elements())
+    return [f"{count(number, 'note')} moved to {name}" for name, number in names.items()]
+
+
+def origin(atlas: Atlas, move: tuple[Location, Location]) -> str:
+    was, now = move
+    if was.key != now.key:
+        return f"from {file_name(atlas, was.key, now.key)}"
+    headings = [safe(section(atlas, *each).rpartition(" > ")[2]) for each in move]
+    if headings[0] == headings[1]:
+        return "under another parent"
+    return "from " + " to ".join(f'"{heading}"' if heading else "the top" for heading in headings)
+
+
+def file_name(atlas: Atlas, key: Key, beside: Key | None = None) -> str:
+    """A name that can be given back as PATH. Beside a file of the same scope, it leaves out the scope."""
+    return safe(
+        key.path if beside and beside.scope == key.scope else f"{atlas.name_of(key.scope)} {key.path}"
+    )
+
+
+def edits_json(edits: Sequence[NoteEdit], name_of: Callable[[Key], str]) -> dict[str, list[object]]:
+    found: dict[str, list[object]] = {
+        name: [] for name in ("added", "removed", "edited", "moved", "moved_out")
+    }
+    for before, after, is_reworded, move, _ in edits:
+        if move and after is None:
+            found["moved_out"].append({"text": before, "to": name_of(move[1].key)})
+        elif move:
+            sections = {"from_section": move[0].section, "section": move[1].section}
+            found["moved"].append({"text": after, "from": name_of(move[0].key)} | sections)
+        if is_reworded:
+            found["edited"].append({"before": before, "after": after})
+        elif not move:
+            found["added" if before is None else "removed"].append(after if before is None else before)
+    return found
+
+
+def new_name(atlas: Atlas, edit: FileEdit) -> str:
+    new = edit.renamed_to
+    if not new:
+        return "now recorded under another name"
+    name = file_name(atlas, new, edit.key)
+    return f"renamed to {name}" if new.scope == edit.key.scope else f"now recorded as {name}"

@@ -6,7 +6,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import history
 from memsyncd.index.connection import Index
 from memsyncd.index.wordings import Wording
-from memsyncd.notes.document import gist
+from memsyncd.notes.words import gist
 from memsyncd.workspace.atlas import Atlas
 
 _LISTED = 10
@@ -14,12 +14,16 @@ _LISTED = 10
 
 def only_one(index: Index, atlas: Atlas, text: str, found: Sequence[Wording], hint: str) -> Wording:
     if not found:
-        raise Refused(f'no note contains "{text}"', "try fewer words; memsync log -p shows every note")
+        raise nothing_contains(text)
     if len({wording.note for wording in found}) > 1:
         listed = tuple(_line(index, atlas, wording) for wording in found[:_LISTED])
         more = (f"and {len(found) - _LISTED} more",) if len(found) > _LISTED else ()
         raise Refused(f'several notes contain "{text}". Nothing was changed.', hint, listed + more)
     return found[0]
+
+
+def nothing_contains(text: str) -> Refused:
+    return Refused(f'no note contains "{text}"', "try fewer words; memsync log -p shows every note")
 
 
 def _line(index: Index, atlas: Atlas, wording: Wording) -> str:

@@ -58,7 +58,8 @@ def _bring_in(
     journal: Journal, intent: Intent, step: PlannedSwap, displaced: bytes, now: bytes | None
 ) -> None:
     from memsyncd.notes.format import Malformed
-    from memsyncd.notes.policy import Policy
+    from memsyncd.notes.merge import merge_file
+    from memsyncd.notes.policy import Policy, Winner
 
     source = journal.objects.read(step.source) if step.source else b""
     if intent.round and not intent.merging and now is not None and displaced.startswith(source):
@@ -70,8 +71,8 @@ def _bring_in(
             record_as_found(journal, {step.key: appended.content})
         return
     try:
-        policy = Policy(force=True, theirs_first=True, keep_repeats=not intent.merging)
-        merged = format_of(journal.scopes, step.key).merge(source, now or b"", displaced, policy).content
+        policy = Policy(Winner.THEIRS, theirs_first=True, keep_repeats=not intent.merging)
+        merged = merge_file(format_of(journal.scopes, step.key), source, now or b"", displaced, policy)[0]
     except Malformed:
         merged = displaced
     if merged != now:

@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     changes: tuple[Change, ...]
     """One for each scope, and none in a dry run."""
     files: tuple[Replacement, ...]
+    notices: tuple[str, ...] = ()
 
 
 class OverLimit(Refused):

@@ -10,7 +10,7 @@ from memsyncd.agents.table import ARCHIVE, BROWSO, BROWSO_MEMORY, BROWSO_PAGES, 
 from memsyncd.disk.read import current
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, unsent
-from memsyncd.index.lineage import fingerprint_of
+from memsyncd.index.fingerprints import fingerprint_of
 from memsyncd.model import CATEGORIES, Action, Key, Scope
 from memsyncd.notes import browso
 from memsyncd.notes.format import Malformed, NewNote

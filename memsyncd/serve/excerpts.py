@@ -9,7 +9,8 @@ from memsyncd.errors import Refused
 from memsyncd.index import ranking
 from memsyncd.index.history import Filter
 from memsyncd.model import Key
-from memsyncd.notes.document import BOM, gist
+from memsyncd.notes.document import BOM
+from memsyncd.notes.words import gist
 from memsyncd.serve.access import Access
 
 _LONGEST_EXCERPT = 700

@@ -1,20 +1,19 @@
 """Merges published changes into the files here, each under its own id."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache
 from typing import NamedTuple
 
-from memsyncd.errors import Damaged, MemsyncError, Refused
+from memsyncd.errors import Damaged, MemsyncError
 from memsyncd.index import catalog, unsent
-from memsyncd.index.lineage import fingerprint_of
+from memsyncd.index.fingerprints import fingerprint_of
 from memsyncd.model import Action, Change, Key, Origin
-from memsyncd.notes.document import bare_essence
+from memsyncd.notes.document import plain, restyled
 from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.joining import join, merge_versions, merge_with_rescued, plain, restyled
-from memsyncd.notes.note import Note
+from memsyncd.notes.joining import join, once_in
+from memsyncd.notes.merge import Unmergeable
+from memsyncd.notes.policy import Policy
 from memsyncd.record import replace
 from memsyncd.record.transaction import Draft, StillOpen
 from memsyncd.session import Session
@@ -22,7 +21,9 @@ from memsyncd.store.journal import Journal
 from memsyncd.store.layout import Entry
 from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate, folded
+from memsyncd.sync.holds import holds
 from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.rebase import Applied, Patch, Rebase, Snapshot
 from memsyncd.sync.remote_log import RemoteLog, Version
 
 _JOIN_VERSIONS = 50
@@ -38,8 +39,6 @@ class Meeting(Enum):
 
 class Task(NamedTuple):
     key: Key
-    published_as: Key
-    """Another key, if the file has been renamed here and that has not gone out yet."""
     meeting: Meeting
     at: str | None
     versions: list[Version]
@@ -47,15 +46,16 @@ class Task(NamedTuple):
     """The ids, among those versions, that the journal has for this file."""
     held_once: frozenset[int]
     """On meeting again: the fingerprints of all that this file has ever said here."""
-    new_key: Key | None
-    """If another machine has renamed it."""
-    reworded: frozenset[str]
 
 
-class Merged(NamedTuple):
-    position: float
-    change: Change
-    content: bytes | None
+class Incoming(NamedTuple):
+    """One scope's files that have changes to take in, and what was done here meanwhile."""
+
+    tasks: list[Task]
+    edited: list[Key]
+    """The other files that may differ from their published versions."""
+    held: set[Key]
+    policy: Policy
 
 
 @dataclass
@@ -74,7 +74,7 @@ class Pull:
     def __init__(self, session: Session, mirror: Mirror, links: dict[str, Link], gate: Gate) -> None:
         self._session, self._mirror, self._links, self._gate = session, mirror, links, gate
         self._log = RemoteLog(mirror)
-        self._tasks: list[Task] = []
+        self._scopes: dict[str, Incoming] = {}
         self.result = Pulled()
 
     def add_scope(self, scope: str, first: bool) -> None:
@@ -84,7 +84,7 @@ class Pull:
         cursors = (
             dict.fromkeys(self._log.since(link.at, link.shared), None if first else link.at) | link.behind
         )
-        link.behind = {}
+        link.behind, tasks = {}, []
         for path, at in cursors.items():
             key = Key.of(scope, path)
             if why := self._gate.refusal(key, by_checkout=unsent.was_checked_out(self._session.index, key)):
@@ -97,7 +97,13 @@ class Pull:
             elif versions := self._usable(versions):
                 if at is not None and any(map(self._is_emptied_by_hand, versions)):
                     meeting = Meeting.AGAIN
-                self._tasks.append(self._task(key, meeting, at, versions))
+                tasks.append(self._task(key, meeting, at, versions))
+        if tasks:
+            self._scopes[scope] = (
+                Incoming(tasks, [], set(), Policy(theirs_first=True))
+                if first or lost
+                else self._with_local_work(scope, tasks)
+            )
         if first or lost:
             link.waiting |= dict.fromkeys(
                 (file.key.path for file in catalog.under(self._session.index, scope)), True
@@ -116,174 +122,199 @@ class Pull:
         return not version.published.witness and not (self._mirror.content(version.after) or b"").strip()
 
     def _task(self, key: Key, meeting: Meeting, at: str | None, versions: list[Version]) -> Task:
-        session, scope, last = self._session, key.scope, versions[-1]
-        target, new_key = key, last.renamed_to and Key.of(scope, last.renamed_to.path)
-        if meeting is Meeting.USUAL and not last.after:
-            new_key = None if not new_key or new_key == key or self._gate.refusal(new_key) else new_key
-        elif (
-            meeting is Meeting.USUAL and versions[0].before and (new := unsent.renamed_to(session.index, key))
-        ):
-            is_published = self._mirror.blob(self._links[scope].published(new))
-            target = key if is_published or self._gate.refusal(new) else new
-        ids = (version.published.change.id for version in versions)
-        known = {change_id for change_id in ids if unsent.has_change(session.index, target, change_id)}
-        held_once = (
-            unsent.fingerprints_ever_in(session.index, key) if meeting is Meeting.AGAIN else frozenset()
-        )
-        reworded = unsent.reworded_since_published(session.index, target, self._links[scope].upto)
-        return Task(
-            target,
-            key,
-            meeting,
-            at,
-            versions,
-            known,
-            held_once,
-            new_key if meeting is Meeting.USUAL else None,
-            reworded,
-        )
+        index, ids = self._session.index, (version.published.change.id for version in versions)
+        known = {change_id for change_id in ids if unsent.has_change(index, key, change_id)}
+        held_once = unsent.fingerprints_ever_in(index, key) if meeting is Meeting.AGAIN else frozenset()
+        return Task(key, meeting, at, versions, known, held_once)
+
+    def _with_local_work(self, scope: str, tasks: list[Task]) -> Incoming:
+        session, link, index = self._session, self._links[scope], self._session.index
+        sent = unsent.seq_of(index, link.upto)
+        keys = {Key.of(scope, path) for path in link.waiting} | {
+            k for k, _ in unsent.edits_after(index, scope, sent)
+        }
+        others = (key for key in sorted(keys - {task.key for task in tasks}) if key.path not in link.behind)
+        edited = [
+            k for k in others if not self._gate.refusal(k, by_checkout=unsent.was_checked_out(index, k))
+        ]
+        reasons = holds(session) if keys else {}
+        rescued = (words for key in keys for words in unsent.reworded_since_published(index, key, link.upto))
+        forgotten = unsent.forgotten_after(index, scope, sent), frozenset[str]()
+        policy = Policy(theirs_first=True, forgotten=forgotten, rescued=frozenset(rescued))
+        return Incoming(tasks, edited, {key for key in keys if session.atlas.path_of(key) in reasons}, policy)
 
     def _leave(self, key: Key, at: str | None, why: str) -> None:
         self._links[key.scope].behind[key.path] = at
         self.result.excluded.append(Unsynced(self._session.atlas.path_of(key), why))
 
     def run(self, dry_run: bool) -> Pulled:
-        if not self._tasks:
+        if not self._scopes:
             return self.result
         session = self._session
         with session.repository.journal() as journal, Draft(session.atlas, session.settings) as draft:
-            steps: dict[Key, list[Merged]] = {}
-            created: set[str] = set()
-            for number, task in enumerate(self._tasks):
-                session.progress("Merging", number, len(self._tasks))
-                try:
-                    steps[task.key] = self._merge_file(journal, draft, task, created)
-                except Damaged:
-                    raise
-                except MemsyncError as error:
-                    self._leave(task.published_as, task.at, error.message)
-                    self.result.again |= isinstance(error, StillOpen)
-            for task in self._tasks:
-                if task.key in steps:
-                    with suppress(MemsyncError):
-                        self._follow_rename(draft, task, steps)
-            if not dry_run:
-                self._apply(journal, draft, {key: found for key, found in steps.items() if found})
+            applied: list[Applied] = []
+            for number, incoming in enumerate(self._scopes.values()):
+                session.progress("Merging", number, len(self._scopes))
+                applied += self._merge_scope(journal, draft, incoming)
+            if applied and not dry_run:
+                self._commit(journal, draft, applied)
         # A deletion may have cleared the way for a file that was left.
         self.result.again |= bool(self.result.excluded) and None in self.result.files.values()
         if self.result.files and not dry_run:
             session.settle()
         return self.result
 
-    def _merge_file(self, journal: Journal, draft: Draft, task: Task, created: set[str]) -> list[Merged]:
-        scope, path, live = task.key.scope, task.key.path, draft[task.key]
-        if live is None and folded(task.key) in created:
-            raise StillOpen("a file with nearly the same name came first", "sync again")
-        steps = list(self._steps(journal, task, live))
-        final = steps[-1].content if steps else live
-        if plain(final) != plain(self._mirror.content(task.versions[-1].after)):
-            waiting = self._links[scope].waiting
-            waiting[path] = waiting.get(path, False) or task.meeting is not Meeting.USUAL
-        if final != live:
-            draft.check_writable(task.key)
-            draft[task.key] = self.result.files[task.key] = final
-            created.add(folded(task.key))
-        return steps
+    def _merge_scope(self, journal: Journal, draft: Draft, incoming: Incoming) -> list[Applied]:
+        tasks, live, created = {task.key: task for task in incoming.tasks}, Snapshot(), set[str]()
 
-    def _follow_rename(self, draft: Draft, task: Task, steps: dict[Key, list[Merged]]) -> None:
-        """What was done here to a file that another machine has renamed goes to the file's new name."""
-        last, done, scope = task.versions[-1], steps[task.key], task.key.scope
-        if not (heir := task.new_key) or last.after or not done or done[-1].position != last.position:
-            return
-        base = self._mirror.content(last.before)
-        ours = done[-2].content if len(done) > 1 else draft.replacement(task.key).before
-        if not base or not ours or plain(ours) == plain(base):
-            return
-        if theirs := draft[heir]:
-            form = self._session.atlas.format(heir)
-            merged, change = (
-                merge_versions(form, base, ours, theirs)[0],
-                self._own_change(heir, Action.RENAME),
-            )
-            draft.check_writable(heir)
-            for key, content in ((heir, merged), (task.key, None)):
+        def give_up(key: Key, error: MemsyncError) -> None:
+            if isinstance(error, Damaged):
+                raise error
+            live.pop(key, None)
+            if key in tasks:
+                self._leave(key, tasks[key].at, error.message)
+                self.result.again |= isinstance(error, StillOpen)
+
+        for key in (*tasks, *incoming.edited):
+            try:
+                live[key] = draft[key]
+                if live[key] is None and key in tasks and tasks[key].versions[-1].after:
+                    if folded(key) in created:
+                        raise StillOpen("a file with nearly the same name came first", "sync again")
+                    created.add(folded(key))
+            except MemsyncError as error:
+                give_up(key, error)
+        # What a held file has lost is in doubt, so it must not reach into other files.
+        alone = {
+            key
+            for key in live
+            if key in incoming.held or (key in tasks and _is_joined(tasks[key], live[key]))
+        }
+        applied: list[Applied] = []
+        for group in [sorted(live.keys() - alone), *([key] for key in sorted(alone & tasks.keys()))]:
+            # A file that cannot be merged or written is left, and the others are merged again without it.
+            while files := {key: live[key] for key in group if key in live}:
+                try:
+                    found = list(self._merge_files(journal, incoming, files))
+                except Unmergeable as error:
+                    give_up(error.key, error)
+                    continue
+                final = files | {key: content for each in found for key, content in each.files.items()}
+                if not (refused := _refusals(draft, [key for key in files if final[key] != files[key]])):
+                    self._accept(draft, tasks, final)
+                    applied += found
+                    break
+                for key, refusal in refused.items():
+                    give_up(key, refusal)
+        return applied
+
+    def _merge_files(self, journal: Journal, incoming: Incoming, live: Snapshot) -> Iterator[Applied]:
+        session, mirror, patches = self._session, self._mirror, dict[tuple[int, bool], Patch]()
+        base = {}
+        for task in (task for task in incoming.tasks if task.key in live):
+            if _is_joined(task, live[task.key]):
+                try:
+                    yield from self._joined(session.atlas.format(task.key), task, live[task.key])
+                except Malformed as error:
+                    raise Unmergeable(task.key, error) from error
+                return
+            base[task.key] = mirror.content(task.versions[0].before)
+            for position, published, before, after, _ in task.versions:
+                change, witness = published.change._replace(scope=task.key.scope), published.witness
+                is_known = task.meeting is Meeting.USUAL and (
+                    change.id in task.known or bool(witness and journal.objects.has(witness))
+                )
+                if is_known:
+                    self.result.ours.setdefault(task.key, set()).add(change.id)
+                patch = patches.setdefault((position, is_known), Patch(position, change, {}, is_known))
+                patch.blobs[task.key] = before, after
+        base |= {key: self._published(key) for key in live if key not in base}
+        machine = session.config.machine
+        rebase = Rebase(
+            session.atlas.format, mirror.content, base, live, incoming.policy, machine, is_push=False
+        )
+        yield from rebase.run([patches[place] for place in sorted(patches)])
+
+    def _published(self, key: Key) -> bytes | None:
+        blob = self._mirror.blob(self._links[key.scope].published(key))
+        return self._mirror.content(blob) if self._mirror.is_usable(blob) else None
+
+    def _accept(self, draft: Draft, tasks: dict[Key, Task], final: Snapshot) -> None:
+        for key, content in final.items():
+            task = tasks.get(key)
+            published = self._mirror.content(task.versions[-1].after) if task else self._published(key)
+            if plain(content) != plain(published):
+                waiting = self._links[key.scope].waiting
+                waiting[key.path] = waiting.get(key.path, False) or bool(
+                    task and task.meeting is not Meeting.USUAL
+                )
+            if content != draft[key]:
                 draft[key] = self.result.files[key] = content
-                steps.setdefault(key, []).append(Merged(1, change, content))
-            self._links[scope].waiting[heir.path] = True
 
-    def _steps(self, journal: Journal, task: Task, live: bytes | None) -> Iterator[Merged]:
-        form, versions = self._session.atlas.format(task.key), task.versions
-        if task.meeting is Meeting.AGAIN or (task.meeting is Meeting.FIRST and live is not None):
-            yield from self._joined(form, task, live)
-            return
-        for version in versions:
-            change, witness = version.published.change, version.published.witness
-            if task.meeting is Meeting.USUAL and (
-                change.id in task.known or (witness and journal.objects.has(witness))
-            ):
-                self.result.ours.setdefault(task.key, set()).add(change.id)
-                continue
-            base, theirs = self._mirror.content(version.before), self._mirror.content(version.after)
-            merged, overruled = merge_with_rescued(form, base, live, theirs, task.reworded)
-            if overruled is not None:
-                # Both wordings enter the journal, and ours, which is published later, stays.
-                yield Merged(version.position, change, overruled)
-                yield Merged(version.position + 0.5, self._own_change(task.key, Action.CONFLICT), merged)
-            elif merged != live:
-                yield Merged(version.position, change, merged)
-            live = merged
-
-    def _joined(self, form: Format, task: Task, live: bytes | None) -> Iterator[Merged]:
-        read, last = cache(self._mirror.content), task.versions[-1]
+    def _joined(self, form: Format, task: Task, live: bytes | None) -> Iterator[Applied]:
+        read, last = self._mirror.content, task.versions[-1]
         if task.meeting is Meeting.AGAIN:
             merged = join(
-                form, live or b"", read(last.after) or b"", lambda n: fingerprint_of(n.key) in task.held_once
+                form,
+                live or b"",
+                read(last.after) or b"",
+                lambda n: fingerprint_of(n.words) in task.held_once,
             )[0]
             if merged != (live or b""):
-                yield Merged(last.position, self._own_change(task.key, Action.REJOIN), merged)
+                yield Applied(last.position, self._own_change(task.key, Action.REJOIN), {task.key: merged})
             return
         recent, held = task.versions[-_JOIN_VERSIONS:], live
         for version in recent:
-            past = _once_published(form, self._mirror, task.versions) if version is last else lambda _: False
-            merged, left_out = join(form, read(version.after) or b"", live or b"", past)
+            earlier = (read(each.after) or b"" for each in task.versions) if version is last else ()
+            merged, left_out = join(
+                form, read(version.after) or b"", live or b"", once_in(form, earlier, live or b"")
+            )
             self.result.left_out += [(task.key, note.text) for note in left_out]
             content = restyled(merged, live) if merged.strip() or last.after else None
             change = version.published.change
             if version is recent[0] and len(recent) < len(task.versions):
                 change = self._own_change(task.key, Action.FIRST)
             if content != held:
-                yield Merged(version.position, change, held := content)
+                yield Applied(
+                    version.position, change._replace(scope=task.key.scope), {task.key: (held := content)}
+                )
 
     def _own_change(self, key: Key, action: Action) -> Change:
         return Change.new(self._session.config.machine, Origin.SYNC, key.scope, action)
 
-    def _apply(self, journal: Journal, draft: Draft, steps: dict[Key, list[Merged]]) -> None:
+    def _commit(self, journal: Journal, draft: Draft, applied: list[Applied]) -> None:
         entries: dict[tuple[float, str, str], tuple[Change, dict[Key, str | None]]] = {}
-        for key, found in steps.items():
-            for position, change, content in found:
-                change = change._replace(scope=key.scope)
-                edits = entries.setdefault((position, change.scope, change.id), (change, {}))[1]
-                edits[key] = None if content is None else journal.objects.write_blob(content)
-        if entries:
-            renames = {task.key: task.new_key for task in self._tasks if task.new_key}
-            ordered = [
-                Entry(
-                    change, edits, {key: renames[key] for key in edits if key in renames and not edits[key]}
-                )
-                for _, (change, edits) in sorted(entries.items())
-            ]
-            journal.append((), [self._session.atlas.scopes[scope] for scope in {key.scope for key in steps}])
-            replace.swap(journal, [draft.replacement(key) for key in steps], ordered)
-            self.result.changes = [entry.change for entry in ordered]
+        for position, change, files in applied:
+            edits = entries.setdefault((position, change.scope, change.id), (change, {}))[1]
+            edits |= {
+                key: None if data is None else journal.objects.write_blob(data) for key, data in files.items()
+            }
+        renames = {
+            task.key: Key.of(task.key.scope, new.path)
+            for incoming in self._scopes.values()
+            for task in incoming.tasks
+            if (new := task.versions[-1].renamed_to)
+        }
+        ordered = [
+            Entry(change, edits, {key: renames[key] for key in edits if key in renames and not edits[key]})
+            for _, (change, edits) in sorted(entries.items())
+        ]
+        keys = dict.fromkeys(key for each in applied for key in each.files)
+        journal.append((), [self._session.atlas.scopes[scope] for scope in {key.scope for key in keys}])
+        replace.swap(journal, list(map(draft.replacement, keys)), ordered)
+        self.result.changes = [entry.change for entry in ordered]
 
 
-def _once_published(form: Format, mirror: Mirror, versions: list[Version]) -> Callable[[Note], bool]:
-    @cache
-    def everything() -> set[str]:
-        said = set()
-        for blob in {version.after for version in versions if version.after}:
-            with suppress(Malformed, Refused):
-                said |= {bare_essence(note.key) for note in form.notes(mirror.content(blob) or b"")}
-        return said
+def _is_joined(task: Task, live: bytes | None) -> bool:
+    """Whether the two versions have no common past to merge from."""
+    return task.meeting is Meeting.AGAIN or (task.meeting is Meeting.FIRST and live is not None)
 
-    return lambda note: bare_essence(note.key) in everything()
+
+def _refusals(draft: Draft, keys: list[Key]) -> dict[Key, MemsyncError]:
+    found: dict[Key, MemsyncError] = {}
+    for key in keys:
+        try:
+            draft.check_writable(key)
+        except MemsyncError as error:
+            found[key] = error
+    return found

@@ -1,38 +1,38 @@
 """Decides what goes out, and writes it as commits on the published tip."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
-from memsyncd.alerts.gather import gather
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, unsent
 from memsyncd.index.unsent import LocalEdit
-from memsyncd.model import Action, Alert, AlertKind, Change, Key, Origin, secret_id
+from memsyncd.model import Action, Change, Key, Origin, secret_id
 from memsyncd.notes import secrets
-from memsyncd.notes.format import Malformed
-from memsyncd.notes.joining import merge_versions, plain, restyled
+from memsyncd.notes.document import plain, restyled
+from memsyncd.notes.merge import Unmergeable
+from memsyncd.notes.policy import Policy
 from memsyncd.session import Session
 from memsyncd.store import layout, state
 from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate
+from memsyncd.sync.holds import holds
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.pull import Pulled
+from memsyncd.sync.rebase import Patch, Rebase
 
 _START = "start"
 """The `upto` of a scope that met the remote before this machine had recorded anything."""
-_HOLDS = {
-    AlertKind.WIPE: "it lost many notes",
-    AlertKind.LOST_UPDATE: "it was saved from an older copy",
-    AlertKind.RETURNED: "a removed note is back in it",
-    AlertKind.UNREADABLE: "it cannot be read",
-    AlertKind.TOO_LARGE: "it is too large",
-}
 
 
-class Outgoing(NamedTuple):
+Replayed = tuple[float, Change, bytes | None]
+
+
+class FileToPush(NamedTuple):
     key: Key
     changes: list[LocalEdit]
     local: bytes | None
@@ -41,7 +41,7 @@ class Outgoing(NamedTuple):
 
 
 @dataclass
-class Parcel:
+class PlannedCommit:
     """One commit to publish. Its files are by local key."""
 
     change: Change
@@ -61,14 +61,14 @@ class Push:
         self._session, self._mirror, self._links, self._gate = session, mirror, links, gate
         self._pulled, self._erase = pulled, erase
         self._accepted = state.accepted(session.places)
-        self._parcels: dict[tuple[float, str], Parcel] = {}
+        self._parcels: dict[tuple[float, str], PlannedCommit] = {}
         self._staying: dict[str, dict[str, bool]] = {scope: {} for scope in links}
         self._upto = ""
         self.held: list[Unsynced] = []
         self.excluded: list[Unsynced] = []
 
     @property
-    def parcels(self) -> list[Parcel]:
+    def parcels(self) -> list[PlannedCommit]:
         return [self._parcels[place] for place in sorted(self._parcels)]
 
     def plan(self) -> None:
@@ -76,23 +76,18 @@ class Push:
         # One view of the index, or a hold could be lifted by a change that is not among those sent.
         with index.snapshot():
             self._upto = unsent.last_local_change(index) or _START
-            raised = (alert for alert in gather(index, atlas).open if self._holds(alert))
-            holds = {path: alert for alert in raised for path in alert.files or (alert.path,)}
-            files = []
+            reasons, files = holds(self._session), []
             for scope, link in self._links.items():
                 changed = self._changed(scope, link)
                 for key in sorted(changed.keys() | {Key.of(scope, path) for path in link.waiting}):
-                    if file := self._examine(key, link, changed.get(key, []), holds.get(atlas.path_of(key))):
+                    if file := self._examine(
+                        key, link, changed.get(key, []), reasons.get(atlas.path_of(key))
+                    ):
                         files.append(file)
             sources = self._sources_of([file.key for file in files if file.hold])
-            for file in files:
-                self._plan_file(file._replace(hold=file.hold or sources.get(file.key)))
-
-    def _holds(self, alert: Alert) -> bool:
-        """What came from the remote cannot be kept from it."""
-        return alert.kind in _HOLDS and not any(
-            unsent.came_by_sync(self._session.index, c) for c in alert.changes
-        )
+            files = [file._replace(hold=file.hold or sources.get(file.key)) for file in files]
+            for scope, group in groupby(files, lambda file: file.key.scope):
+                self._plan_scope(scope, list(group))
 
     def _sources_of(self, held: list[Key]) -> dict[Key, str]:
         """Other machines would lose notes that moved into a held file, if their removal went out alone."""
@@ -113,8 +108,8 @@ class Push:
         return found
 
     def _examine(
-        self, key: Key, link: Link, changes: list[LocalEdit], alert: Alert | None
-    ) -> Outgoing | None:
+        self, key: Key, link: Link, changes: list[LocalEdit], reason: str | None
+    ) -> FileToPush | None:
         """None for a file that does not sync just now."""
         session, scope, path = self._session, key.scope, key.path
         why = self._gate.refusal(key, by_checkout=unsent.was_checked_out(session.index, key))
@@ -130,26 +125,77 @@ class Push:
             local = self._pulled.files.get(key, local)  # In a preview, what came in is not in the journal.
         published = self._published(link.published(key))
         local = local and restyled(self._erase(key, local), published)
-        hold = self._secret_in(key, local, published)
-        if alert and not hold:
-            hold = f"{_HOLDS[alert.kind]}; see memsync resolve {alert.id}"
-        return Outgoing(key, changes, local, published, hold)
+        return FileToPush(key, changes, local, published, self._secret_in(key, local, published) or reason)
 
-    def _plan_file(self, file: Outgoing) -> None:
-        (key, changes, local, published, hold), scope, path = file, file.key.scope, file.key.path
-        link = self._links[scope]
-        if hold:
-            if plain(local) != plain(published):
-                self.held.append(Unsynced(self._session.atlas.path_of(key), hold))
-            self._staying[scope][path] = True
-            return
-        steps = None if link.waiting.get(path) else self._replayed(key, changes, published, local)
-        if steps is None and plain(local) != plain(published):
-            steps = [(float("inf"), self._squash(scope, link), local)]
-        for seq, change, content in steps or ():
-            parcel = self._parcels.setdefault((seq, scope), Parcel(change))
-            parcel.change = change if change.action is Action.CONFLICT else parcel.change
-            parcel.files[key] = content
+    def _plan_scope(self, scope: str, files: list[FileToPush]) -> None:
+        link, free = self._links[scope], []
+        for file in files:
+            if not file.hold:
+                free.append(file)
+                continue
+            if plain(file.local) != plain(file.published):
+                self.held.append(Unsynced(self._session.atlas.path_of(file.key), file.hold))
+            self._staying[scope][file.key.path] = True
+        unpublished = {file.key: self._unpublished(file, link) for file in free}
+        replayable = [
+            file._replace(changes=own) for file in free if (own := unpublished[file.key]) is not None
+        ]
+        replayed = self._replayed(scope, replayable)
+        for file in free:
+            steps = self._checked(file, replayed.get(file.key, []))
+            if steps is None and plain(file.local) != plain(file.published):
+                steps = [(float("inf"), self._squash(scope, link), file.local)]
+            for position, change, content in steps or ():
+                self._parcels.setdefault((position, scope), PlannedCommit(change)).files[file.key] = content
+
+    def _unpublished(self, file: FileToPush, link: Link) -> list[LocalEdit] | None:
+        """Its changes that the remote lacks, or None if they must go out as one."""
+        changes, ids = file.changes, [each.change.id for each in file.changes]
+        if ours := self._pulled.ours.get(file.key):
+            if not ours.issubset(ids):
+                return None
+            changes = changes[max(map(ids.index, ours)) + 1 :]
+        return (
+            None if link.waiting.get(file.key.path) or any(each.is_suspect for each in changes) else changes
+        )
+
+    def _replayed(self, scope: str, files: list[FileToPush]) -> dict[Key, list[Replayed]]:
+        """Each change as it looks on the published tip."""
+        session, patches = self._session, dict[int, Patch]()
+        for file in files:
+            for seq, change, before, after, _ in file.changes:
+                patches.setdefault(seq, Patch(seq, change, {})).blobs[file.key] = before, after
+        if not patches:
+            return {}
+        read, first = session.repository.content, min(patches)
+        base = {file.key: read(unsent.blob_before(session.index, file.key, first)) for file in files}
+        policy = Policy(
+            theirs_first=True,
+            forgotten=(unsent.forgotten_after(session.index, scope, first - 1), frozenset()),
+        )
+        published = {file.key: file.published for file in files}
+        rebase = Rebase(
+            session.atlas.format, read, base, published, policy, session.config.machine, is_push=True
+        )
+        found: defaultdict[Key, list[Replayed]] = defaultdict(list)
+        try:
+            for position, change, contents in rebase.run([patches[seq] for seq in sorted(patches)]):
+                for key, content in contents.items():
+                    found[key].append((position, change, content))
+        except Unmergeable as error:
+            return self._replayed(scope, [file for file in files if file.key != error.key])
+        return found
+
+    def _checked(self, file: FileToPush, steps: list[Replayed]) -> list[Replayed] | None:
+        """Other machines merge every step, so a replay that strays from the file would mislead them."""
+        steps = [(*step[:2], step[2] and self._erase(file.key, step[2])) for step in steps]
+        if not steps or _words(steps[-1][2]) != _words(file.local):
+            return None
+        steps[-1] = *steps[-1][:2], file.local
+        if any(self._secret_in(file.key, content, file.published) for *_, content in steps[:-1]):
+            return None
+        earlier = [file.published, *(content for *_, content in steps)]
+        return [step for step, before in zip(steps, earlier, strict=False) if plain(step[2]) != plain(before)]
 
     def _published(self, key: Key) -> bytes | None:
         with suppress(Refused):
@@ -172,40 +218,6 @@ class Push:
                 return f"it holds what looks like {secret.kind}; see memsync resolve {alert}"
         return None
 
-    def _replayed(
-        self, key: Key, changes: list[LocalEdit], published: bytes | None, final: bytes | None
-    ) -> list[tuple[float, Change, bytes | None]] | None:
-        """Each change as it looks on the published tip, or None if they must go out as one."""
-        if ours := self._pulled.ours.get(key):
-            ids = [each.change.id for each in changes]
-            if not ours.issubset(ids):
-                return None
-            changes = changes[max(map(ids.index, ours)) + 1 :]
-        if not changes or any(each.is_suspect for each in changes):
-            return None
-        form, current = self._session.atlas.format(key), published
-        steps: list[tuple[float, Change, bytes | None]] = []
-        for each in changes:
-            try:
-                before, after = map(self._session.repository.content, (each.before, each.after))
-                after, overruled = merge_versions(form, before, after, current)
-            except Malformed:
-                return None
-            after = after and restyled(self._erase(key, after), published)
-            if each is changes[-1]:
-                # Other machines merge every step, so a replay that strays from the file would mislead them.
-                if _words(after) != _words(final):
-                    return None
-                after = final
-            if self._secret_in(key, after, published):
-                return None
-            if plain(after) != plain(current):
-                change = (
-                    each.change._replace(action=Action.CONFLICT) if overruled is not None else each.change
-                )
-                steps.append((each.seq, change, current := after))
-        return steps
-
     def commit(self) -> str | None:
         """The new tip, or None if there is nothing to send."""
         tip, witness = self._mirror.tip, f"Witness: {layout.read_ref(self._session.places.repository)}\n"
@@ -226,7 +238,7 @@ class Push:
         is_sent = any(new in parcel.files for parcel in self._parcels.values())
         return new if new and (is_sent or self._mirror.blob(self._links[key.scope].published(new))) else None
 
-    def settle_links(self) -> None:
+    def mark_pushed(self) -> None:
         """Once the remote has all that was planned."""
         for scope, link in self._links.items():
             link.upto, link.waiting = self._upto, self._staying[scope]

@@ -164,7 +164,7 @@ def _round(session: Session, mirror: Mirror, report: Report, *, send: bool, dry_
             if not mirror.remote.push(tip):
                 return False
             mirror.accept(tip)
-        push.settle_links()
+        push.mark_pushed()
         LINKS.save(session.places, stored | links)
     if send or dry_run:
         report.sent |= {key: content for parcel in push.parcels for key, content in parcel.files.items()}

@@ -14,10 +14,10 @@ from memsyncd.alerts.status import status
 from memsyncd.errors import MemsyncError, explain
 from memsyncd.index import history
 from memsyncd.model import Key
-from memsyncd.notes.document import title_of
 from memsyncd.notes.inert import lines_safe
 from memsyncd.notes.marking import stretches
 from memsyncd.notes.typed import unbulleted
+from memsyncd.notes.words import gist, title_of
 from memsyncd.query import phrases
 from memsyncd.session import Session
 from memsyncd.web import alerts, files, picker, revert, scopes
@@ -46,6 +46,7 @@ def create(session: Session) -> Flask:
         counted=phrases.count,
         day=_day,
         title_of=title_of,
+        gist=gist,
         ago=lambda seconds: humanize.naturaltime(datetime.fromtimestamp(seconds)),
         plain=lambda text: unbulleted(text.strip()),
         sentence=lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
@@ -55,6 +56,8 @@ def create(session: Session) -> Flask:
         FIXES=FIXES,
         stretches=stretches,
         without_notes=phrases.without_notes,
+        origin=lambda move: phrases.origin(session.atlas, move),
+        file_name=lambda key, beside: phrases.file_name(session.atlas, key, beside),
         id_of=state.id_of,
         file_url=lambda key, **values: url_for("files.file", file=state.id_of(key), **values),
         shorten=session.places.shorten,

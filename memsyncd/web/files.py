@@ -12,9 +12,9 @@ from memsyncd.errors import MemsyncError, Refused, explain
 from memsyncd.index import catalog, history
 from memsyncd.index.catalog import Recorded
 from memsyncd.model import Action, Key
-from memsyncd.notes.document import gist
 from memsyncd.notes.note import Note
 from memsyncd.notes.typed import for_typing
+from memsyncd.notes.words import gist
 from memsyncd.ops import edit, remember
 from memsyncd.query.diff import fault
 from memsyncd.query.show import state_now
@@ -97,7 +97,7 @@ def _notes_view(shown: Version, **more: Any) -> str:
     notes = [] if unreadable else shown.notes()
     line = _number("line")
     showing = next((n.number for n in notes if n.last_line >= line), None) if line else _number("note")
-    wordings = history.note_lines(session.index, files.ids[0]) if files.ids and not later else {}
+    ids = history.note_ids(session.index, files.ids[0]) if files.ids and not later else {}
     return render_template(
         "file.html",
         **about(key),
@@ -110,7 +110,7 @@ def _notes_view(shown: Version, **more: Any) -> str:
         showing=showing,
         has_nested=any(note.parent == showing for note in notes),
         takes_notes=session.atlas.format(key).takes_notes,
-        wordings=dict(zip((note.number for note in notes if not note.is_frame), wordings, strict=False)),
+        ids=ids,
         unloaded={} if unreadable else limits.unloaded(session.atlas, key, shown.content or b""),
         **more,
     )
@@ -200,7 +200,7 @@ def save(file: int) -> Response | tuple[str, int]:
 def _place_now(key: Key, text: str, was: int) -> int:
     """What was written meanwhile may have shifted the note."""
     said = gist(text)
-    places = (note.number for note in _version(key).notes() if note.key == said)
+    places = (note.number for note in _version(key).notes() if note.words == said)
     return min(places, key=lambda place: abs(place - was), default=was)
 
 

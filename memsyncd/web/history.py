@@ -7,8 +7,8 @@ from flask import Blueprint, render_template, request
 from memsyncd.index import catalog, history, ranking
 from memsyncd.index.catalog import Files
 from memsyncd.index.history import FileEdit, Filter
-from memsyncd.model import Change
-from memsyncd.query.blame import of_wording
+from memsyncd.model import Change, NoteEdit
+from memsyncd.query.blame import of_notes
 from memsyncd.web import files, picker
 from memsyncd.web.site import LARGEST, site
 
@@ -19,14 +19,14 @@ _MOST_FILES = 4
 class Entry(NamedTuple):
     seq: int
     change: Change
-    edits: list[tuple[FileEdit, list[tuple[int, str | None, str | None]]]]
+    edits: list[tuple[FileEdit, list[NoteEdit]]]
     more_files: int
 
 
 def _entry(seq: int, change: Change, wanted: Files, most_files: int, most_notes: int) -> Entry:
     session = site().session
     edits = history.edits_of(session.index, seq, wanted)
-    shown = [(edit, history.wording_edits(session.index, edit, most_notes)) for edit in edits[:most_files]]
+    shown = [(edit, history.note_edits(session.index, edit, most_notes)) for edit in edits[:most_files]]
     return Entry(seq, change, shown, len(edits) - len(shown))
 
 
@@ -61,13 +61,11 @@ def change(change: str) -> str:
     )
 
 
-@views.get(f"/story/<int(max={LARGEST}):wording>")
-def story(wording: int) -> str:
+@views.get(f"/story/<int(max={LARGEST}):note>")
+def story(note: int) -> str:
     session = site().session
-    found = of_wording(session.index, wording)
-    return render_template(
-        "story.html", story=found, wording=wording, choice=picker.choice_of(session, found.key.scope)
-    )
+    (found,) = of_notes(session.index, [note])
+    return render_template("story.html", story=found, choice=picker.choice_of(session, found.key.scope))
 
 
 @views.get("/search")

@@ -6,12 +6,10 @@ from hashlib import sha256
 from flask import Blueprint, abort, render_template, request
 from werkzeug import Response
 
-from memsyncd.index.history import NoteEdits
+from memsyncd.model import Key, NoteEdit
 from memsyncd.ops import revert
 from memsyncd.ops.restore import restore as restore_files
-from memsyncd.query.blame import of_wording
-from memsyncd.query.diff import fault, note_edits
-from memsyncd.record.replace import Replacement
+from memsyncd.query.diff import FileDiff, fault, note_edits
 from memsyncd.record.transaction import Outcome
 from memsyncd.web.site import LARGEST, site
 
@@ -28,7 +26,8 @@ def confirmed(title: str, done: str, write: Callable[[bool, bool], Outcome]) -> 
         outcome = write(False, True)
     except revert.ChangedSince as error:
         outcome, refusal = write(True, True), error
-    shown = [(file, _edits(file)) for file in outcome.files]
+    edits = _edits(outcome)
+    shown = [(file, edits[file.key]) for file in outcome.files]
     effect = sha256(
         ascii([bool(refusal), *((file.key, edits) for file, edits in shown)]).encode()
     ).hexdigest()
@@ -48,19 +47,23 @@ def confirmed(title: str, done: str, write: Callable[[bool, bool], Outcome]) -> 
     )
 
 
-def _edits(file: Replacement) -> NoteEdits:
-    session = site().session
-    sides = (None if fault(session.atlas, file.key, side) else side for side in (file.before, file.after))
-    return note_edits(session.atlas, file.key, *sides)
+def _edits(outcome: Outcome) -> dict[Key, list[NoteEdit]]:
+    """A version that cannot be read counts as one with no notes."""
+    atlas = site().session.atlas
+    files = [
+        FileDiff(
+            key, None if fault(atlas, key, before) else before, None if fault(atlas, key, after) else after
+        )
+        for key, _, before, after in outcome.files
+    ]
+    return note_edits(atlas, files)
 
 
 @views.route("/revert", methods=["GET", "POST"])
 def undo() -> Answer:
     session, wanted = site().session, revert.Request(request.args.getlist("change") or abort(404))
-    if (wording := request.args.get("wording", type=int)) is not None:
-        steps = of_wording(session.index, min(abs(wording), LARGEST)).steps
-        step = next((step for step in steps if step.change.id in wanted.changes), None) or abort(404)
-        wanted = wanted._replace(note=step.text, files=site().file(step.key))
+    if (note := request.args.get("note", type=int)) is not None:
+        wanted = wanted._replace(note_id=min(abs(note), LARGEST) or abort(404))
 
     def write(force: bool, dry_run: bool) -> Outcome:
         return revert.revert(session, wanted._replace(force=force), dry_run=dry_run).outcome

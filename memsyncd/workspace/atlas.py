@@ -45,6 +45,11 @@ class Atlas(NamedTuple):
     def traits(self, key: Key) -> tuple[Agent, Trait]:
         return traits_of(self.scopes, key)
 
+    def index_of(self, key: Key) -> Key | None:
+        """For a topic file, the file that lists it."""
+        index, found = self.traits(key)[1].listed_in, locate(self.scopes, key)
+        return Key.of(key.scope, found[1].prefix + index) if index and found else None
+
     def format(self, key: Key) -> "Format":
         return format_of(self.scopes, key)
 

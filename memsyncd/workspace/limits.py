@@ -35,6 +35,10 @@ def measure(content: bytes, unit: Unit) -> int:
         return len(content)
     if unit == "lines":
         return content.count(b"\n") + (content[-1:] not in b"\n")
+    if unit == "notes in a context":
+        from memsyncd.notes.browso import fullest_context
+
+        return fullest_context(content)
     text = content.decode(errors="replace")
     return len(text) if unit == "characters" else len(text.encode("utf-16-le")) // 2
 
@@ -82,8 +86,10 @@ def unloaded(atlas: Atlas, key: Key, content: bytes) -> dict[int, str]:
     """By number, the notes that the agent will not load, or only in part."""
     lines, cut = content.splitlines(keepends=True), set[int]()
     for limit in limits_of(atlas, key):
+        if limit.loads == "everything":
+            continue
         ends = list(accumulate(measure(line, limit.unit) for line in lines))
-        if not ends or ends[-1] <= limit.amount or limit.loads == "everything":
+        if not ends or ends[-1] <= limit.amount:
             continue
         head = {"head": limit.amount, "ends": int(limit.amount * _HEAD_SHARE), "nothing": 0}[limit.loads]
         tail = limit.amount - head if limit.loads == "ends" else 0

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from memsyncd.notes.format import NewNote
 from memsyncd.notes.formats import FORMATS
+from memsyncd.notes.merge import merge_file
 from memsyncd.notes.policy import Policy
 
 pytestmark = pytest.mark.usefixtures("no_grace")
@@ -34,13 +35,13 @@ def test_properties_of_every_format(name, old, new):
     before, after = (RENDERERS[name](names).encode() for names in (old, new))
     assert len(form.notes(before)) == len(old)
     assert form.remove(before, []) == form.tidy(before) == before
-    assert form.merge(after, after, before, Policy(undo=True)).content == before
-    assert form.merge(before, after, before, Policy()).content == after
+    assert merge_file(form, after, after, before, Policy(undo=True))[0] == before
+    assert merge_file(form, before, after, before, Policy())[0] == after
     grown = form.add(before, NewNote("one more", datetime.now()))
     assert form.remove(grown, [note for note in form.notes(grown) if "one more" in note.text]) == before
-    merged = form.merge(before, grown, after, Policy()).content
-    assert sorted(n.key[-8:] for n in form.notes(merged)) == sorted(
-        ["one more", *(n.key[-8:] for n in form.notes(after))]
+    merged = merge_file(form, before, grown, after, Policy())[0]
+    assert sorted(n.words[-8:] for n in form.notes(merged)) == sorted(
+        ["one more", *(n.words[-8:] for n in form.notes(after))]
     )
 
 

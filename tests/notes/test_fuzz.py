@@ -18,11 +18,11 @@ from memsyncd.notes import secrets, typed
 from memsyncd.notes.distilling import distil
 from memsyncd.notes.format import NewNote
 from memsyncd.notes.formats import FORMATS
-from memsyncd.notes.joining import merge_versions
+from memsyncd.notes.joining import join
 from memsyncd.notes.marking import stretches
-from memsyncd.notes.note import compare
+from memsyncd.notes.merge import merge_file
 from memsyncd.notes.page import Page
-from memsyncd.notes.policy import Policy
+from memsyncd.notes.policy import Policy, Winner
 
 KEYS = st.sampled_from(["id", "version", "contexts", "pages", "profiles", "content", "category", "c", ""])
 VALUES = st.recursive(
@@ -37,7 +37,9 @@ JSON = (STORES | VALUES).map(lambda value: json.dumps(value).encode())
 ENCODED = [piece if isinstance(piece, bytes) else piece.encode() for piece in PIECES]
 TEXT = st.lists(st.sampled_from([*ENCODED, "\n§\n".encode(), b"- a\n"]) | st.binary(max_size=3)).map(b"".join)
 TYPED = TEXT.map(lambda content: content.decode(errors="replace").replace("\0", ""))
-POLICIES = st.builds(Policy()._replace, undo=st.booleans(), force=st.booleans(), theirs_first=st.booleans())
+POLICIES = st.builds(
+    Policy()._replace, undo=st.booleans(), winner=st.sampled_from(Winner), theirs_first=st.booleans()
+)
 
 
 def contents(form):
@@ -65,11 +67,11 @@ def test_any_bytes_can_be_read_added_to_and_taken_from(name, data):
 def test_any_three_versions_merge_into_one_that_can_be_read(name, data, policy):
     form, (base, ours, theirs) = FORMATS[name], (data.draw(contents(name)) for _ in range(3))
     try:
-        compare(form.notes(base), form.notes(ours))
+        form.notes(base), form.notes(ours)
         form.notes(theirs)
     except MemsyncError:
         return
-    results = [form.merge(base, ours, theirs, policy).content, *merge_versions(form, None, ours, theirs)]
+    results = [merge_file(form, base, ours, theirs, policy)[0], join(form, ours, theirs)[0]]
     for merged in filter(None, results):
         form.notes(merged)
 

@@ -3,9 +3,11 @@ from helpers.samples import PIECES
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memsyncd.model import Key
 from memsyncd.notes import markdown
+from memsyncd.notes.difference import edits_between
 from memsyncd.notes.formats import FORMATS
-from memsyncd.notes.note import compare
+from memsyncd.query.phrases import edits_json
 
 MARKDOWN = FORMATS["markdown"]
 
@@ -56,7 +58,7 @@ def test_openclaw_metadata_belongs_to_the_bullet_below():
     ],
 )
 def test_the_way_a_file_is_saved_does_not_change_its_notes(variant):
-    notes = [(note.key, note.section) for note in MARKDOWN.notes(variant) if not note.is_frame]
+    notes = [(note.words, note.section) for note in MARKDOWN.notes(variant) if not note.is_frame]
     assert notes == [("one more", "H"), ("inner", "H"), ("two", "H")]
 
 
@@ -66,18 +68,18 @@ def test_blocks_cover_every_line_that_says_something_and_join_to_the_same_bytes(
     document = markdown.parse(content)
     assert document.bom + b"".join(document.lines) == content
     covered = [
-        n for block in document.blocks for n in range(block.start, block.end) if document.lines[n].strip()
+        n
+        for block in document.notes
+        for n in range(block.line - 1, block.last_line)
+        if document.lines[n].strip()
     ]
     assert covered == [n for n, line in enumerate(document.lines) if line.strip()]
 
 
 def difference(before, after):
-    found = compare(MARKDOWN.notes(before.encode()), MARKDOWN.notes(after.encode()))
-    return (
-        [n.text for n in found.added],
-        [n.text for n in found.removed],
-        [(a.text, b.text) for a, b in found.edited],
-    )
+    edits = edits_between(*({Key(): MARKDOWN.notes(text.encode())} for text in (before, after)))[Key()]
+    found = edits_json(edits, str)
+    return found["added"], found["removed"], [tuple(pair.values()) for pair in found["edited"]]
 
 
 def test_a_rewording_is_told_from_a_replacement():

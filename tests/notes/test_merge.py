@@ -6,15 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsyncd.notes.formats import FORMATS
-from memsyncd.notes.policy import Policy
+from memsyncd.notes.merge import merge_file
+from memsyncd.notes.policy import Policy, Winner
 
 MARKDOWN = FORMATS["markdown"]
 HEAD = "| day | what |\n|---|---|\n"
 
 
-def merged(base, ours, theirs, **policy):
-    result = MARKDOWN.merge(base.encode(), ours.encode(), theirs.encode(), Policy(**policy))
-    return result.content.decode(), len(result.conflicts)
+def merged(base, ours, theirs, force=False, **policy):
+    policy = Policy(Winner.THEIRS if force else Winner.OURS, **policy)
+    content, conflicts = merge_file(MARKDOWN, base.encode(), ours.encode(), theirs.encode(), policy)
+    return content.decode(), len(conflicts)
 
 
 def reverted(before, after, now, **policy):
@@ -127,16 +129,16 @@ documents = st.lists(st.sampled_from(PIECES), max_size=14).map(
 )
 
 
-@given(documents, documents, documents, st.booleans(), st.booleans())
-def test_a_merge_of_anything_invents_no_line(base, ours, theirs, undo, force):
-    result = MARKDOWN.merge(base, ours, theirs, Policy(undo=undo, force=force)).content
+@given(documents, documents, documents, st.booleans(), st.sampled_from(Winner))
+def test_a_merge_of_anything_invents_no_line(base, ours, theirs, undo, winner):
+    result = merge_file(MARKDOWN, base, ours, theirs, Policy(winner, undo))[0]
     assert not Counter(result.split()) - Counter(ours.split()) - Counter(theirs.split())
 
 
 @given(documents, documents)
 def test_with_one_side_unchanged_a_merge_gives_the_other(base, changed):
-    assert MARKDOWN.merge(base, base, changed, Policy()).content == changed
-    assert MARKDOWN.merge(base, changed, base, Policy()).content == changed
+    assert merge_file(MARKDOWN, base, base, changed, Policy())[0] == changed
+    assert merge_file(MARKDOWN, base, changed, base, Policy())[0] == changed
 
 
 @given(st.lists(st.integers(0, 50), min_size=2, max_size=12), st.data())

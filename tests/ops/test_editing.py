@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("no_grace")
         ("", "- new\n"),
         ("# H", "# H\n\n- new\n"),
         ("* a", "* a\n* new\n"),
-        ("\ufeff1. a\r\n2. b\r\n", "\ufeff1. a\r\n2. b\r\n3. new\r\n"),
+        ("\ufeff1. a\r\n2. b\r\n", "\ufeff1. a\r\n2. b\r\n\r\n- new\r\n"),
         ("- a\n\n- b\n", "- a\n\n- b\n\n- new\n"),
         ("- a\n  - b\n", "- a\n  - b\n- new\n"),
         ("| a |\n|---|\n| 1 |\n", "| a |\n|---|\n| 1 |\n\n- new\n"),

@@ -32,11 +32,13 @@ def test_a_false_note_is_found_by_its_text_after_thirty_changes(machine):
     assert "30 later changes kept" in output
 
 
-def test_note_undoes_a_rewording_or_a_removal(machine):
+def test_note_undoes_a_rewording_and_says_how_to_undo_a_removal(machine):
     machine.record("- Stand-up is at 09:30\n- Tests need Redis\n- c\n")
     machine.record("- Stand-up is at 10:00\n- c\n- Deploys go out on Fridays\n")
-    machine.ok("revert", "--note", "stand-up")
-    machine.ok("revert", "--note", "redis")
+    machine.ok("revert", "--note", "at 10:00")
+    hint = machine.refused("revert", "--note", "redis").partition("to bring it back: memsync ")[2]
+    assert "Redis" not in machine.read()
+    machine.ok(*hint.split())
     assert machine.read() == "- Stand-up is at 09:30\n- Tests need Redis\n- c\n- Deploys go out on Fridays\n"
 
 

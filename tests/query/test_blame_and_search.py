@@ -6,7 +6,7 @@ from helpers.machine import write
 
 from memsyncd.index.catalog import Files
 from memsyncd.index.wordings import EVER, fold, matching
-from memsyncd.notes.document import gist
+from memsyncd.notes.words import gist
 from memsyncd.session import Session
 
 pytestmark = pytest.mark.usefixtures("no_grace")

@@ -217,11 +217,10 @@ def test_a_note_that_is_remembered_again_leaves_the_archive(machine):
     ]
 
 
-def test_a_move_between_scopes_is_reverted_whole_or_not_at_all(machine):
+def test_a_move_between_scopes_is_reverted_in_both(machine):
     machine.ok("remember", "the walrus")
-    machine.ok("move", "walrus", "--to", machine.memory)
-    assert "moved between files" in machine.refused("revert", "--note", "walrus", "--path", "work")
-    machine.ok("revert", "--note", "walrus")
+    moved = machine.json("move", "walrus", "--to", machine.memory)["changes"]
+    machine.ok("revert", moved[0], "--path", "work")
     assert [hit["path"] for hit in machine.json("search", "walrus")] == [str(general(machine))]
 
 

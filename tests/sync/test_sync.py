@@ -173,15 +173,16 @@ def test_changes_follow_a_file_that_was_renamed_meanwhile(pair, order):
     assert a.alerts() == b.alerts() == []
 
 
-def test_a_deleted_note_that_a_move_brings_back_is_reported(pair):
+def test_a_deleted_note_stays_deleted_though_it_was_moved(pair):
     a, b = pair
     write(a.work / "CLAUDE.md", "- b\n")
     a.record("- a\n- c\n")
     b.record("- a\n- c\n")
     sync(a, b)
-    b.fix(b.alerts("returned")[0])
-    sync(b, a)
-    assert not (a.work / "CLAUDE.md").exists()
+    assert [machine.read() + machine.read(machine.work / "CLAUDE.md") for machine in pair] == [
+        "- a\n- c\n"
+    ] * 2
+    assert a.alerts() == b.alerts() == []
 
 
 def test_notes_that_move_into_a_held_file_stay_on_other_machines(pair):
