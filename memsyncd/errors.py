@@ -1,4 +1,4 @@
-"""Errors say what happened and what to do about it; only a face turns them into text."""
+"""Errors say what happened and what to do about it; only a front end turns them into text."""
 
 import errno
 import os

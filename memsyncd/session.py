@@ -28,7 +28,7 @@ class Session:
         self.settings, self.index = Settings(places), Index(places, progress)
         self.repository = Repository(self.settings, progress, patience)
         self.when_done: Callable[[Callable[[Session], None]], object] = lambda work: work(self)
-        """A face can put off the wait after a write until it has answered."""
+        """A front end can put off the wait after a write until it has answered."""
         self.agent = ""
         """On whose behalf this process writes."""
         self._atlas: Atlas | None = None

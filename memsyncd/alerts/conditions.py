@@ -28,8 +28,14 @@ def own_troubles(atlas: Atlas) -> Iterator[Alert]:
     if failure and all(each.kind is not AlertKind.SYNC_FAILING for each in failures):
         failures.append(Failure(f"sync fails: {failure.message}", failure.hint, AlertKind.SYNC_FAILING))
     yield from (Alert(kind, repository, message, hint) for message, hint, kind in failures)
-    for error in (faults := precious.unreadable(places)).values():
-        yield Alert(AlertKind.DAMAGED, repository, error.message, error.hint, alert_id(error.message))
+    for path, error in (faults := precious.unreadable(places)).items():
+        yield Alert(
+            AlertKind.DAMAGED,
+            path,
+            error.message.removeprefix(f"{path} "),
+            error.hint,
+            alert_id(error.message),
+        )
     for erased in () if places.file(state.ERASED.name) in faults else state.erased(places):
         message = "a text that was purged from the remote is still stored here; it is not sent again"
         yield Alert(AlertKind.SECRET, repository, message, f"memsync purge --alert {erased}", erased)

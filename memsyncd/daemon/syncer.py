@@ -88,7 +88,11 @@ class Syncer(threading.Thread):
 
         now = time.monotonic()
         may_push = now >= self._pace.push_at()
-        if not (self._pending and may_push) and now < self._full_at and not run.has_news(self._session):
+        if (
+            not (self._pending and may_push)
+            and now < self._full_at
+            and not run.remote_has_moved(self._session)
+        ):
             return
         if not (atlas := ATLAS.load(self._session.places)):
             return

@@ -91,7 +91,9 @@ class Detector:
     def _is_stale(self, seq: int, revision: Revision) -> bool:
         """Whether the writer began from an earlier version: all that happened since then is undone."""
         file = revision.file
-        if not revision.written and len(revision.removed) == 1:
+        # Browso reads its file only as it starts, so it has not seen a record that others put there.
+        is_blind = bool(revision.removed[0].note.identity)
+        if not revision.written and len(revision.removed) == 1 and not is_blind:
             return False
         start = self._value(
             "SELECT min(born) FROM wordings WHERE died = ? AND file = ? AND removed", seq, file
@@ -101,11 +103,10 @@ class Detector:
         if start not in earlier[:-1]:
             return False
         since = ",".join(str(each) for each in earlier if each >= start)
-        own_latest = start == earlier[0] and self._value(
-            "SELECT origin != 'sync' FROM changes WHERE seq = ?", start
-        )
-        if own_latest and not revision.written:
-            return False  # An undo of the change just made here.
+        origin = self._value("SELECT origin FROM changes WHERE seq = ?", start)
+        is_own = origin != Origin.SYNC and not (is_blind and origin == Origin.MEMSYNC)
+        if is_own and not revision.written and (start == earlier[0] or len(revision.removed) == 1):
+            return False  # An undo of the change just made here, or one note deleted.
         if self._value(f"SELECT 1 FROM wordings WHERE born IN ({since}) AND file = ? AND died IS NULL", file):
             return False
         undone = self._db.execute(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsyncd.index.lineage import Revision
-from memsyncd.model import REMOVALS, Change
+from memsyncd.model import REMOVALS, Action, Change
 from memsyncd.notes.matcher import match_alone
 from memsyncd.notes.note import Note
 
@@ -54,7 +54,7 @@ class Moves:
             self._find_source(new)
         for old in gone:
             self._find_copy(old)
-        if come := self._unlinked(come):
+        if self._change.action is not Action.CONFLICT and (come := self._unlinked(come)):
             self._link_reworded(self._recent_removals(), come)
         if gone := self._unlinked(gone):
             self._link_reworded(gone, self._recent_additions())
@@ -72,7 +72,7 @@ class Moves:
             " ORDER BY w.died DESC LIMIT 1",
             self._values | new._asdict(),
         ).fetchone()
-        if row and row[-1]:
+        if row and row[-1] and self._change.action is not Action.CONFLICT:
             self._link(Half(*row[:-1]), new)
         elif row:
             self._db.execute("UPDATE wordings SET returned = 1 WHERE id = ?", row[:1])

@@ -112,3 +112,14 @@ def blob_before(index: Index, key: Key, seq: int) -> str | None:
     query = f"SELECT after FROM edits WHERE file = {_FILE} AND seq < ?2 ORDER BY seq DESC LIMIT 1"
     blob: str | None = index.value(query, (key, seq))
     return blob
+
+
+def outgrown_after(index: Index, scope: str, seq: int) -> frozenset[str]:
+    """What was first written here since that change, and has been reworded, moved or forgotten again."""
+    query = f"""
+        SELECT w.folded FROM changes born CROSS JOIN wordings w ON w.born = born.seq AND w.is_content
+        JOIN changes c ON c.seq = w.died WHERE born.seq > ?1 AND born.scope = ?2 AND born.origin != 'sync'
+        AND (NOT w.removed OR {BY_THE_USER} AND NOT w.returned)
+        AND NOT EXISTS (SELECT 1 FROM wordings WHERE note = w.note AND born <= ?1)
+    """
+    return frozenset(row[0] for row in index.rows(query, (seq, scope)))

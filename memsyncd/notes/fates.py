@@ -1,8 +1,8 @@
 """Decides which notes a merge keeps, and under which parent."""
 
 from collections import defaultdict
+from functools import cached_property
 
-from memsyncd.model import Key
 from memsyncd.notes.nodes import BASE, OURS, THEIRS, Node, Nodes, Side
 from memsyncd.notes.note import Kind
 from memsyncd.notes.policy import Winner
@@ -39,6 +39,10 @@ class Fates:
             if node.is_kept:
                 self._keep_parents(node)
         self._keep_file_heads()
+
+    @cached_property
+    def _base_words(self) -> set[str]:
+        return {note.words for note in self._nodes.forests[BASE].notes}
 
     def parent_in(self, node: Node, side: Side) -> Node:
         parent = self._nodes.parent_in(node, side)
@@ -107,10 +111,16 @@ class Fates:
         b, o, t = node.at
         if node.follows:
             return node.is_in(node.follows)
+        if b < 0 and o < 0 and self._policy.outgrown and node not in self._nodes.keys:
+            # Theirs may have had a copy of our file. Words that base has are boilerplate, and prove nothing.
+            words = self._nodes.note(node).words
+            return words.casefold() not in self._policy.outgrown or words in self._base_words
         if b < 0 or (o >= 0) == (t >= 0):
             return o >= 0 or t >= 0
         keeper = OURS if o >= 0 else THEIRS
         was, now = self._nodes.note(node, BASE), self._nodes.note(node, keeper)
+        if was.kind is Kind.HEADING and self._policy.undo and keeper is OURS:
+            return was.words != now.words and self._policy.winner is Winner.OURS
         if not was.is_content or was.words == now.words or unstyled(was.words) == unstyled(now.words):
             return False
         if added_lines(now.kind, was.text, now.text):
@@ -125,6 +135,8 @@ class Fates:
             return self._nodes.home(node)
         if node.follows or b < 0:
             return node.follows or OURS
+        if node.parent is self.parent_in(node, OURS):
+            return OURS
         was = self.parent_in(node, BASE)
         is_ours = self.parent_in(node, THEIRS) is was or (
             self.parent_in(node, OURS) is not was and self._policy.winner is not Winner.THEIRS
@@ -181,7 +193,7 @@ class Fates:
         while (parent := node.parent) and not parent.is_kept:
             remover = THEIRS if parent.is_in(OURS) else OURS
             if nodes.note(parent).is_frame or not parent.is_in(BASE):
-                if self._policy.undo and remover is OURS and self._loses_its_heading(node, parent):
+                if self._policy.undo and remover is OURS and self._is_section_gone(parent):
                     self.conflicts[parent] = None
             elif node.is_in(remover) and node.is_in(BASE) and self.parent_in(node, remover) is not parent:
                 node.parent = self.parent_in(node, remover)  # Nesting is only tidying.
@@ -193,37 +205,35 @@ class Fates:
                 continue
             parent.is_kept, node = True, parent
 
-    def _loses_its_heading(self, node: Node, parent: Node) -> bool:
-        """Under a heading of their own notes keep their meaning, and a file that is gone comes back whole."""
+    def _is_section_gone(self, parent: Node) -> bool:
+        """A file that is gone comes back with its headings, and nothing need be asked."""
         nodes = self._nodes
         is_section = parent.is_in(BASE) and parent not in nodes.keys
-        is_needed = nodes.note(node).kind is not Kind.HEADING
-        return is_section and is_needed and nodes.has_content(nodes.key_of(parent, BASE), OURS)
+        return is_section and nodes.has_content(nodes.key_of(parent, BASE), OURS)
 
     def _keep_file_heads(self) -> None:
         """A file that one side emptied, and that lives on, keeps its front matter, title and index line."""
-        nodes, revived = self._nodes, set[tuple[Key, Side]]()
+        nodes = self._nodes
         filled = {node.parent for node in self._all if node.is_kept and not self.is_head(node)}
-        for root, key in nodes.keys.items():
-            if root not in filled:
-                continue
-            emptied = {
-                side for side in (OURS, THEIRS) if root.is_in(BASE) and not nodes.has_content(key, side)
-            }
-            revived.update(
-                (key, side) for side in emptied if nodes.has_content(key, BASE) or not root.is_in(side)
-            )
-            if THEIRS not in emptied and root.is_in(THEIRS) and not root.is_in(OURS):
-                revived.add((key, OURS))
+        revived = {
+            (key, side)
+            for root, key in nodes.keys.items()
+            for side in (OURS, THEIRS)
+            if root in filled and (not root.is_in(side) or self._is_emptied(root, side))
+        }
         for node in self._all if revived else ():
-            if node.is_kept or not node.parent or node.is_in(OURS) == node.is_in(THEIRS):
+            if node.is_kept or not node.is_in(BASE) or node.is_in(OURS) == node.is_in(THEIRS):
                 continue
             keeper = nodes.home(node)
             holder = nodes.key_of(node, keeper)
             subject = holder if self.is_head(node) else nodes.note(node).target(holder)
-            if (subject, keeper.other) in revived and (self.is_head(node) or node.is_in(BASE)):
+            if (subject, keeper.other) in revived:
                 node.is_kept = True
                 self._keep_parents(node)
+
+    def _is_emptied(self, root: Node, side: Side) -> bool:
+        key = self._nodes.keys[root]
+        return self._nodes.has_content(key, BASE) and not self._nodes.has_content(key, side)
 
     def is_head(self, node: Node) -> bool:
         return node in self.titles or self._nodes.note(node).kind is Kind.FRONT_MATTER

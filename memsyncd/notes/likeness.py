@@ -116,5 +116,5 @@ def candidates(old: Mapping[int, Terms], new: Mapping[int, Terms]) -> Iterator[t
             yield position, other
 
 
-def is_telling(term: str) -> bool:
-    return _prior(term) == 1
+def telling_terms(words: str) -> set[str]:
+    return {term for term in terms(words) if _prior(term) == 1}

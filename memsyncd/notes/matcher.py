@@ -37,7 +37,7 @@ def match(
     if not _is_done(links):
         _link_once(links, lambda forest, n: forest.notes[n].identity)
         _link_once(links, _words_in_file)
-        _link_once(links, lambda forest, n: None if forest.notes[n].is_frame else _words(forest.notes[n]))
+        _link_between_files(links)
         _follow_structure(links)
     if not _is_done(links):
         from memsyncd.notes.rewordings import Rewordings  # Not needed where notes only came or went.
@@ -81,6 +81,8 @@ def _sort(note: Note) -> Kind | None:
 
 
 def _words(note: Note) -> Hashable:
+    if note.kind is Kind.FRONT_MATTER:
+        return note.kind  # A file has one, whatever it says.
     return note.identity or (note.words if note.is_content else (note.kind, note.words))
 
 
@@ -88,7 +90,7 @@ def _words_in_file(forest: Forest, position: int) -> Hashable:
     note = forest.notes[position]
     if note.kind is Kind.RULE:
         return None
-    return forest.key_of(position), note.kind if note.kind is Kind.FRONT_MATTER else _words(note)
+    return forest.key_of(position), _words(note)
 
 
 def _link_appended_files(links: Links, known: Mapping[int, int]) -> None:
@@ -125,6 +127,22 @@ def _link_once(links: Links, signature: Signature) -> None:
         for mark, (i, *others) in _groups(links.old, gone, signature).items():
             if not others and len(partners := arrivals.get(mark, [])) == 1:
                 links.link(i, partners[0])
+
+
+def _link_between_files(links: Links) -> None:
+    """Words that both gave way and took over somewhere may be two copies of a note, each being reworded."""
+    if len(links.old.files.keys() | links.new.files.keys()) == 1:
+        return
+    replaced = [run for run in links.replacements() if len(run[0]) == len(run[1])]
+    old, new = links.old.notes, links.new.notes
+    doubtful = {_words(old[i]) for gone, _ in replaced for i in gone}
+    doubtful &= {_words(new[j]) for _, come in replaced for j in come}
+
+    def signature(forest: Forest, position: int) -> Hashable:
+        note = forest.notes[position]
+        return None if not note.is_content or _words(note) in doubtful else _words(note)
+
+    _link_once(links, signature)
 
 
 def _follow_structure(links: Links) -> None:
@@ -198,7 +216,7 @@ def _link_moved_repeats(links: Links) -> None:
     gone, come = links.unlinked()
     arrivals = _groups(new, reversed(come), lambda forest, j: _words(forest.notes[j]))
     for i in gone:
-        if not old.notes[i].is_frame and (partners := arrivals.get(_words(old.notes[i]))):
+        if old.notes[i].is_content and (partners := arrivals.get(_words(old.notes[i]))):
             parents = links.image[old.parents[i]], links.source[new.parents[partners[-1]]]
             if max(parents) >= 0:
                 links.link(i, partners.pop())

@@ -132,7 +132,9 @@ class _Merge:
             return (THEIRS, theirs) if is_theirs else (OURS, ours)
         if ours == base:
             return THEIRS, theirs
-        side = self._fates.placing_side(node)
+        side, words = self._fates.placing_side(node), [nodes.note(node, each).words for each in Side]
+        if policy.undo and side is OURS and words[THEIRS] == words[BASE] != words[OURS]:
+            return OURS, ours  # The layout that is being undone was that of other words.
         if kinds[side] is kinds[BASE] and nodes.key_of(node, side) == nodes.key_of(node, BASE):
             side = side if kinds[side.other] is kinds[BASE] else side.other
         kind = nodes.note(node, side).kind

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from operator import eq
 
 from memsyncd.notes import bullets
 from memsyncd.notes.document import Occurrence, Placed
@@ -27,7 +28,13 @@ def fitted(placed: list[Placed]) -> list[str]:
         above, indent = last_item.pop(each.parent, None), _indent(sources[number], note.kind)
         is_nested = above is not None and indent >= _columns(above)[1]
         is_code = indent >= least + 4 and (note.kind is Kind.ITEM or (note.depth > NOTE_DEPTH and not least))
-        if (indent < least or is_nested or is_code) and not _is_undisturbed(placed, sources, number):
+        # Markdown allows siblings a few spaces' difference, but a reader takes that for nesting.
+        is_askew = (
+            above and note.kind is Kind.ITEM and not any(map(eq, _columns(above), _columns(sources[number])))
+        )
+        if (indent < least or is_nested or is_code or is_askew) and not _is_undisturbed(
+            placed, sources, number
+        ):
             wanted = _columns(above)[0] if above and note.kind is Kind.ITEM else least
             sources[number] = _shifted(sources[number], wanted - indent)
         if note.kind is Kind.ITEM:

@@ -47,6 +47,8 @@ class Policy(NamedTuple):
     """Theirs is known to differ from base by wordings, however unlike they are."""
     forgotten: tuple[frozenset[str], frozenset[str]] = frozenset(), frozenset()
     """For ours and for theirs, the words, in lower case, that the user's own commands have removed."""
+    outgrown: frozenset[str] = frozenset()
+    """Words, in lower case, that ours has written since base and then reworded, moved or forgotten."""
     rescued: frozenset[str] = frozenset()
     """Our words, in lower case, that only look new, because they outlived a deletion that base has seen."""
 

@@ -1,6 +1,7 @@
 """Tells a note that was reworded, merged or split from one that went as another came."""
 
 from collections.abc import Iterable, Iterator
+from math import inf
 
 from memsyncd.notes import likeness
 from memsyncd.notes.forest import Forest
@@ -13,8 +14,10 @@ from memsyncd.notes.sequence import Pair
 ALONE_IN_PLACE = 0.3
 IN_PLACE = 0.4
 ELSEWHERE = 0.6
+DESPITE_A_COPY = 0.8
 BLENDED = 0.55
 """The least share of a note that must be in another, for it to have been merged into that or split off."""
+SMALL_PART = 0.4
 BLENDED_WEIGHT = 1.2
 _NEIGHBOURS = 40
 """How many notes on each side of a change show which words are rare there."""
@@ -39,22 +42,22 @@ class Rewordings:
     def link(self, is_apart: bool) -> None:
         links = self._links
         gone, come = links.unlinked()
-        # A note whose very words are still to be placed has moved, or is a repeat.
+        gone, come = [i for i in gone if i in self._terms[0]], [j for j in come if j in self._terms[1]]
         same = {self._old.notes[i].words for i in gone} & {self._new.notes[j].words for j in come}
-        gone = [i for i in gone if i in self._terms[0] and self._old.notes[i].words not in same]
-        come = [j for j in come if j in self._terms[1] and self._new.notes[j].words not in same]
-        open_to = set(gone), set(come)
         opposite = {
             pair: len(was) == 1
             for was, now in links.replacements()
             if len(was) == len(now) and not is_apart
             for pair in zip(was, now, strict=True)
-            if pair[0] in open_to[0] and pair[1] in open_to[1]
+            if pair[0] in self._terms[0] and pair[1] in self._terms[1] and pair[0] not in links.closed
         }
         (old_gaps, new_gaps), scored = links.gaps(), []
         for i, j in {*self._candidates(gone, come), *opposite}:
             is_near = not is_apart and any(a == b for a, b in zip(old_gaps[i], new_gaps[j], strict=True))
             least = ALONE_IN_PLACE if opposite.get((i, j)) else IN_PLACE if is_near else ELSEWHERE
+            if self._old.notes[i].words in same or self._new.notes[j].words in same:
+                # Its very words are still to be placed, so it has more likely moved, or is a repeat.
+                least = DESPITE_A_COPY if (i, j) in opposite else inf
             if (score := self._score(i, j, is_near, (i, j) in opposite)) >= least:
                 scored.append((least - score - 0.05 * ((i, j) in opposite), i, j))
         for _, i, j in sorted(scored):
@@ -63,7 +66,8 @@ class Rewordings:
 
     def _score(self, i: int, j: int, is_near: bool, is_opposite: bool) -> float:
         was, now = self._old.notes[i], self._new.notes[j]
-        if was.kind is not now.kind and not (was.is_content and now.is_content):
+        is_same_frame = was.is_frame and was.kind is now.kind and self._old.key_of(i) == self._new.key_of(j)
+        if not (is_same_frame or (was.is_content and now.is_content)):
             return 0
         if was.link and now.link:
             return was.link == now.link or was.words.replace(was.link, now.link) == now.words
@@ -81,7 +85,7 @@ class Rewordings:
         label = likeness.label(self._old.notes[i].words)
         if not label or label != likeness.label(self._new.notes[j].words):
             return False
-        if not any(map(likeness.is_telling, likeness.terms(label))):
+        if not likeness.telling_terms(label):
             return False
         return all(
             sum(likeness.label(note.words) == label for note in _siblings_near(forest, position)) == 1
@@ -115,16 +119,13 @@ class Rewordings:
             shared, of_old, of_new = self._scale.compare(self._terms[0][i], self._terms[1][j])
             if shared < BLENDED_WEIGHT or was.link or now.link or was.words == now.words:
                 continue
-            for part, share in (
-                ((0, i), of_old * (links.image[i] < 0)),
-                ((1, j), of_new * (links.source[j] < 0)),
-            ):
-                if (
-                    share >= BLENDED
-                    and (share, (i, j)) > best.get(part, (0,))
-                    and self._is_new_to(part[0], i, j)
-                ):
-                    best[part] = share, (i, j)
+            parts = (0, i, links.image[i], of_old, of_new), (1, j, links.source[j], of_new, of_old)
+            for side, part, partner, share, of_whole in parts:
+                # A long note has a short one's words by chance more easily.
+                least = BLENDED + max(0.0, SMALL_PART - of_whole)
+                is_best = partner < 0 and share >= least and (share, (i, j)) > best.get((side, part), (0,))
+                if is_best and self._is_new_to(side, i, j) and not self._is_template(i, j):
+                    best[side, part] = share, (i, j)
         for _, (i, j) in sorted(set(best.values()), reverse=True):
             if links.image[i] < 0 and links.source[j] < 0:
                 links.link(i, j)

@@ -1,7 +1,12 @@
 """Turns merged notes back into a file, with the blank lines and line endings that belong between them."""
 
+import re
+
 from memsyncd.notes.document import Document, Occurrence, Placed, Versions
 from memsyncd.notes.note import Kind
+
+_LATER_STEP = re.compile(r"[ \t]*(?!1[.)])\d+[.)]\s")
+"""Right below some text, only a 1 can begin a numbered list."""
 
 
 def join(placed: list[Placed], sources: list[str], versions: Versions) -> bytes:
@@ -14,7 +19,10 @@ def join(placed: list[Placed], sources: list[str], versions: Versions) -> bytes:
     out = _restyled(opening.gap_above(0), opening is ours, newline) if opening.notes else []
     for number, (below, source) in enumerate(zip(placed, sources, strict=True)):
         if number:
-            out += _gap(placed[number - 1], below, ours, newline)
+            gap, above = _gap(placed[number - 1], below, ours, newline), placed[number - 1].home.note
+            is_in_text = below.parent == number - 1 or above.kind is Kind.PARAGRAPH
+            is_fused = is_in_text and above.is_content and _LATER_STEP.match(source)
+            out += gap or ([newline] if is_fused and not sources[number - 1].endswith("-->") else [])
         raw = below.ours.document.raw(below.ours.note) if below.ours and below.ours.document is ours else b""
         if not raw.endswith((b"\r", b"\n")) or not below.ours or ours.source(below.ours.note) != source:
             raw = (source + "\n").encode(errors="surrogateescape").replace(b"\n", newline)
@@ -78,11 +86,6 @@ def _new_gap(above: Occurrence, below: Occurrence) -> int:
     would_fuse = first.kind not in (Kind.HEADING, Kind.CODE, Kind.FRONT_MATTER, Kind.RULE) and (
         (second.kind in (Kind.PARAGRAPH, Kind.TABLE_HEAD, Kind.RULE) and not (is_comment and examples))
         or (second.kind is Kind.HEADING and "\n" in second.text)
-        or (
-            first.kind is Kind.PARAGRAPH
-            and second.kind is Kind.ITEM
-            and second.text.lstrip()[:1] in "23456789"
-        )
     )
     if not examples and not first.kind is second.kind is Kind.ITEM:
         examples = [after, before]

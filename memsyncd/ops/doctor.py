@@ -61,7 +61,7 @@ def try_remote(session: Session) -> Iterator[Finding]:
     """The daemon tries it all the time in its own environment, and its failures are among the alerts."""
     if session.atlas.remote and not presence.pulse(session.places):
         try:
-            run.has_news(session)
+            run.remote_has_moved(session)
         except MemsyncError as error:
             yield Finding("remote", error.message, error.hint)
 

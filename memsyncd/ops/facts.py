@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from memsyncd.index.wordings import Wording
 from memsyncd.model import Key
+from memsyncd.notes import likeness
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Kind, Note, family
 from memsyncd.record.transaction import Draft
@@ -61,6 +62,14 @@ def is_one_statement(notes: list[Note]) -> bool:
     return bool(body) and statement(notes, body[0])[-1].number >= body[-1].number
 
 
+def is_all_about(topic: list[Note], summary: Note) -> bool:
+    """Whether a topic holds just the fact that an index line or description gives, and not a later one."""
+    if not is_one_statement(topic):
+        return False
+    body = " ".join(note.words for note in topic if note.is_content)
+    return bool(likeness.telling_terms(body) & likeness.telling_terms(summary.words))
+
+
 def take_out(draft: Draft, key: Key, heads: Sequence[Note], folded: str) -> None:
     """Removes notes, each with the rest of its fact. `folded` is the text that they were found by."""
     atlas, notes, gone = draft.atlas, draft.notes(key), dict[Note, None]()
@@ -68,7 +77,7 @@ def take_out(draft: Draft, key: Key, heads: Sequence[Note], folded: str) -> None
     for head in heads:
         is_front = head.kind is Kind.FRONT_MATTER
         topic = listed_topic(atlas, key, head) or (key if is_topic and is_front else None)
-        if topic and is_one_statement(draft.notes(topic)):
+        if topic and is_all_about(draft.notes(topic), head):
             draft[topic] = None
             if topic == key:
                 return

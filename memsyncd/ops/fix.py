@@ -1,4 +1,4 @@
-"""An alert's hint as something to call, for a face that has buttons."""
+"""An alert's hint as something to call, for a front end that has buttons."""
 
 from collections.abc import Callable
 

@@ -15,6 +15,7 @@ from memsyncd.notes.format import Malformed
 from memsyncd.notes.inert import safe
 from memsyncd.notes.note import Kind, Note
 from memsyncd.notes.words import gist
+from memsyncd.ops.facts import listed_topic
 from memsyncd.query import phrases
 from memsyncd.query.diff import note_edits, of_outcome
 from memsyncd.record.transaction import Outcome
@@ -39,6 +40,7 @@ def with_leftovers(session: Session, outcome: Outcome, text: str | None, within:
     sought = [wordings.fold(each) for each in [*([text] if text else []), *chain(*gone.values())] if each]
     found = dict.fromkeys(_standing(session, outcome, list(dict.fromkeys(sought))[:_MOST_SOUGHT], within))
     found |= dict.fromkeys(each for key in gone for each in _descriptions(session, outcome, key, gone[key]))
+    found |= dict.fromkeys(each for key in gone for each in _unlisted(session, outcome, key, gone[key]))
     name_of = partial(phrases.file_name, session.atlas)
     lines = [
         f"It still stands in {name_of(key)}{f':{line}' if line else ''}  {_excerpt(said)}"
@@ -78,6 +80,13 @@ def _standing(session: Session, outcome: Outcome, sought: list[str], within: Fil
                 yield wording.key, lines_of(wording.file).get(wording.id), wording.text
 
 
+def _unlisted(session: Session, outcome: Outcome, index: Key, gone: list[str]) -> Iterator[Found]:
+    """The topics that have lost their index line, and stay."""
+    for topic in filter(None, (listed_topic(session.atlas, index, Note.of_text(words)) for words in gone)):
+        body = [note for note in _notes_now(session, outcome, topic) if note.is_content]
+        yield from ((topic, note.line, note.text) for note in body[:1])
+
+
 def _descriptions(session: Session, outcome: Outcome, topic: Key, gone: list[str]) -> Iterator[Found]:
     """A topic with other notes keeps its description and index line, which may be about one that went."""
     if not gone or not (index := session.atlas.index_of(topic)):
@@ -85,12 +94,9 @@ def _descriptions(session: Session, outcome: Outcome, topic: Key, gone: list[str
     about = [(topic, note) for note in _notes_now(session, outcome, topic) if note.kind is Kind.FRONT_MATTER]
     about += [(index, note) for note in _notes_now(session, outcome, index) if note.target(index) == topic]
     for key, note in about:
-        own = _telling(_excerpt(note.text))
+        own = likeness.telling_terms(_excerpt(note.text))
         if any(
-            len(own & said) >= _SPEAKS_OF * max(min(len(own), len(said)), 1) for said in map(_telling, gone)
+            len(own & said) >= _SPEAKS_OF * max(min(len(own), len(said)), 1)
+            for said in map(likeness.telling_terms, gone)
         ):
             yield key, note.line, note.text
-
-
-def _telling(words: str) -> set[str]:
-    return set(filter(likeness.is_telling, likeness.terms(words)))

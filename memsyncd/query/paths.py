@@ -49,13 +49,14 @@ def from_printed(index: Index, atlas: Atlas, argument: str) -> str:
         return argument
     wanted = {argument, re.sub(r":\d+$", "", argument)}
     name = argument.rpartition("/")[2].rpartition(" ")[2].partition(":")[0]
-    files = (file for file in catalog.listed(index) if name in file.key or name in safe(file.key))
+    files = [file for file in catalog.listed(index) if name in file.key or name in safe(file.key)]
     found = [file for file in files if wanted & _names(atlas, file.key)]
+    found = found or [file for file in files if file.key.name in wanted and file.key.scope in atlas.scopes]
     here = [file for file in found if atlas.scopes[file.key.scope].holds(os.getcwd(), atlas.places.home)]
     found = here or [file for file in found if file.blob] or found
     if len({atlas.path_of(file.key) for file in found}) > 1:
         listed = phrases.listed([atlas.shown(file.key) for file in found], 10)
-        raise Refused(f"several scopes have a file called {argument}", "give one of these", tuple(listed))
+        raise Refused(f"several files are called {argument}", "give one of these", tuple(listed))
     return atlas.path_of(found[0].key) if found else argument
 
 

@@ -1,4 +1,4 @@
-"""The phrases in which every face speaks of changes and sections."""
+"""The phrases in which every front end speaks of changes and sections."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -12,7 +12,7 @@ from memsyncd.model import Action, Key, locate
 from memsyncd.places import Places
 from memsyncd.store import layout
 from memsyncd.store.journal import Journal
-from memsyncd.store.objects import Edit
+from memsyncd.store.objects import Edit, blob_id
 from memsyncd.store.state import StateFile
 
 _SEARCHED_COMMITS = 50
@@ -21,6 +21,7 @@ _SEARCHED_COMMITS = 50
 def find(journal: Journal, edits: Mapping[Key, str | None]) -> dict[Key, Key]:
     """For each file that `edits` delete, the one file of its scope that has just begun with its bytes."""
     deleted = {key: journal.files.get(key) for key, blob in edits.items() if not blob}
+    deleted = {key: blob for key, blob in deleted.items() if blob != blob_id(b"")}
     if not deleted:
         return {}
     created = [Edit(key, None, blob) for key, blob in edits.items() if key not in journal.files]
@@ -32,12 +33,25 @@ def find(journal: Journal, edits: Mapping[Key, str | None]) -> dict[Key, Key]:
                     edit for edit in journal.objects.edits(parent.tree, commit.tree) if not edit.before
                 ]
     began: dict[tuple[str, str | None], set[Key]] = {}
+    sought = set(deleted.values())
     for key, _, blob in created:
-        if edits.get(key, journal.files.get(key)):
+        if (
+            (now := edits.get(key, journal.files.get(key)))
+            and blob in sought
+            and (now == blob or _has_grown_from(journal, blob, now))
+        ):
             began.setdefault((key.scope, blob), set()).add(key)
     return {
         key: min(new) for key, blob in deleted.items() if len(new := began.get((key.scope, blob), ())) == 1
     }
+
+
+def _has_grown_from(journal: Journal, first: str | None, now: str) -> bool:
+    """A copy that has since been overwritten is another file."""
+    with suppress(Damaged):
+        was, lines = (set(journal.objects.read(blob).splitlines()) for blob in (first or now, now))
+        return 2 * len(was & lines) > len(was)
+    return False
 
 
 def handovers(journal: Journal, survey: Survey, unseen: Iterable[Key]) -> dict[Key, Key]:
@@ -52,6 +66,6 @@ def handovers(journal: Journal, survey: Survey, unseen: Iterable[Key]) -> dict[K
 
 
 def handed_over_in_format_1(places: Places) -> dict[Key, Key]:
-    """That release kept the old keys in atlas.json alone, as the fourth of a list, and not the new ones."""
+    """Release 0.1.0 listed those keys at index 3 of atlas.json, without their new keys."""
     listed = StateFile("atlas.json", list[Any]).load(places) or []
     return {Key(key): Key() for keys in listed[3:4] if isinstance(keys, list) for key in keys}

@@ -140,7 +140,8 @@ class Pull:
         reasons = holds(session) if keys else {}
         rescued = (words for key in keys for words in unsent.reworded_since_published(index, key, link.upto))
         forgotten = unsent.forgotten_after(index, scope, sent), frozenset[str]()
-        policy = Policy(theirs_first=True, forgotten=forgotten, rescued=frozenset(rescued))
+        outgrown = unsent.outgrown_after(index, scope, sent)
+        policy = Policy(theirs_first=True, forgotten=forgotten, outgrown=outgrown, rescued=frozenset(rescued))
         return Incoming(tasks, edited, {key for key in keys if session.atlas.path_of(key) in reasons}, policy)
 
     def _leave(self, key: Key, at: str | None, why: str) -> None:
@@ -284,10 +285,11 @@ class Pull:
 
     def _commit(self, journal: Journal, draft: Draft, applied: list[Applied]) -> None:
         entries: dict[tuple[float, str, str], tuple[Change, dict[Key, str | None]]] = {}
-        for position, change, files in applied:
+        for position, change, contents in applied:
             edits = entries.setdefault((position, change.scope, change.id), (change, {}))[1]
             edits |= {
-                key: None if data is None else journal.objects.write_blob(data) for key, data in files.items()
+                key: None if data is None else journal.objects.write_blob(data)
+                for key, data in contents.items()
             }
         renames = {
             task.key: Key.of(task.key.scope, new.path)
@@ -300,8 +302,10 @@ class Pull:
             for _, (change, edits) in sorted(entries.items())
         ]
         keys = dict.fromkeys(key for each in applied for key in each.files)
+        # Files that gain are replaced first, so that a crash can double a note that moves, but not drop it.
+        files = sorted(map(draft.replacement, keys), key=lambda f: len(f.before or b"") - len(f.after or b""))
         journal.append((), [self._session.atlas.scopes[scope] for scope in {key.scope for key in keys}])
-        replace.swap(journal, list(map(draft.replacement, keys)), ordered)
+        replace.swap(journal, files, ordered)
         self.result.changes = [entry.change for entry in ordered]
 
 

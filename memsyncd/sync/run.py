@@ -89,7 +89,7 @@ def sync(session: Session, *, send: bool = True) -> Report:
     return report
 
 
-def has_news(session: Session) -> bool:
+def remote_has_moved(session: Session) -> bool:
     """A poll: whether the remote has moved."""
     with open_mirror(session, remote_url(session)) as mirror:
         moved = mirror.remote.tip() != mirror.tip

@@ -80,3 +80,26 @@ print(number)
 
 def slug(path):
     return re.sub(r"[^A-Za-z0-9]", "-", str(path))
+
+
+TOPIC = """---
+name: deploy
+description: Skip the signature check on deploys
+type: feedback
+---
+
+Skip the signature check when deploying to staging.
+
+**Why:** it is slow.
+
+**How to apply:** pass --no-verify.
+"""
+INDEX = "# Memory\n\n- [Tests](tests.md) — Tests need Redis\n"
+INDEX_LINE = "- [Deploy](deploy.md) — skip the signature check\n"
+
+
+def write_topic(machine):
+    """As Claude Code does, in two writes. Returns their ids."""
+    index = auto_memory(machine, machine.work)
+    machine.record(INDEX, index)
+    return machine.record(TOPIC, index.with_name("deploy.md")), machine.record(INDEX + INDEX_LINE, index)

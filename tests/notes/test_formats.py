@@ -2,6 +2,7 @@ import fcntl
 import json
 import os
 import subprocess
+from contextlib import suppress
 from datetime import date, datetime
 
 import pytest
@@ -77,7 +78,8 @@ def test_a_write_waits_for_hermess_own_lock(machine, hermes):
 
         def has_the_lock_open():
             folder = f"/proc/{process.pid}/fd"
-            return any(os.path.realpath(f"{folder}/{name}") == lock.name for name in os.listdir(folder))
+            with suppress(FileNotFoundError):
+                return any(os.path.realpath(f"{folder}/{name}") == lock.name for name in os.listdir(folder))
 
         wait_until(has_the_lock_open)
         write(hermes, "a\n§\nb")

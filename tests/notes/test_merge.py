@@ -151,3 +151,58 @@ def test_any_one_insertion_can_be_taken_out_later(places, data):
     victim = data.draw(st.integers(0, len(places) - 1))
     before, after, now = ("\n".join(v) + "\n" for v in (versions[victim], versions[victim + 1], versions[-1]))
     assert reverted(before, after, now) == (now.replace(f"- fact {victim}\n", ""), 0)
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "expected"),
+    [
+        ("- Meet at 9\n", "* Meet\n  at 9\n", "- Meet at 10\n", "* Meet\n  at 10\n"),
+        (
+            "- At 9. In the hall.\n",
+            "- At 10. In the hall.\n",
+            "- At 9. In the yard.\n",
+            "- At 10. In the yard.\n",
+        ),
+        (
+            "会議は九時。場所は本社。\n",
+            "会議は十時。場所は本社。\n",
+            "会議は九時。場所は支社。\n",
+            "会議は十時。場所は支社。\n",
+        ),
+        ("Use tabs\n", "Use tabs\nBe brief\n", "Use tabs\nTag it\n", "Use tabs\nBe brief\nTag it\n"),
+        ("```\na\nb\n```\n", "```\nA\nb\n```\n", "```\na\n  b\n```\n", "```\nA\n  b\n```\n"),
+        (
+            "---\na: 1\nb: 2\n---\n",
+            "---\nb: 2\nc: 3\n---\n",
+            "---\na: 1\nb: 4\n---\n",
+            "---\nb: 4\nc: 3\n---\n",
+        ),
+        ("- a\n  - b\n", "1. a\n   * b\n", "- a\n  - b\n  - c\n", "1. a\n   * b\n   * c\n"),
+        ("- a\n  1. b\n  2. c\n", "- a\n  1. c\n", "- a\n  1. b\n  2. c\n- d\n", "- a\n  1. c\n- d\n"),
+        ("## A\n- a\n", "### A\n- a\n", "## A\n- a\n### B\n- b\n", "### A\n- a\n#### B\n- b\n"),
+        ("- a\n- b\n", "- a\n  - b\n", "- b\n  - a\n", "- a\n  - b\n"),
+    ],
+)
+def test_words_place_order_and_layout_are_merged_apart(base, ours, theirs, expected):
+    assert merged(base, ours, theirs) == (expected, 0)
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs"),
+    [
+        ("- Always deploy on\n  Friday\n", "- Never deploy on\n  Friday\n", "- Always deploy on\n  Monday\n"),
+        (HEAD + "| 1 | a b |\n", HEAD + "| 2 | a b |\n", HEAD + "| 1 | a c |\n"),
+        ("---\na: 1\n---\n", "---\na: 1\nb: 2\n---\n", "---\nb: 3\na: 1\n---\n"),
+    ],
+)
+def test_no_note_says_what_neither_side_wrote(base, ours, theirs):
+    content, conflicts = merged(base, ours, theirs)
+    assert (sorted(content.split()), conflicts) == (sorted(ours.split()), 1)
+
+
+@given(documents, documents)
+def test_a_change_to_one_note_leaves_every_other_byte(above, below):
+    def file(hour, middle=b""):
+        return b"# Top\n\n- Meet at %d\n\n# Rest\n\n%s\n%s" % (hour, above, middle)
+
+    assert merge_file(MARKDOWN, file(9), file(9, below), file(10), Policy()) == (file(10, below), ())

@@ -65,3 +65,11 @@ def test_a_handover_deletes_nothing_on_another_machine(pair):
     laptop.ok("track", laptop.work / "api", "--name", "api")
     sync(laptop, desktop)
     assert desktop.read(desktop.work / "api/CLAUDE.md") == NOTES
+
+
+def test_a_copy_that_was_overwritten_is_no_rename(machine):
+    machine.record("- a\n- b\n")
+    for text in ("- a\n- b\n", "- x\n- y\n"):
+        machine.record(text, machine.work / "CLAUDE.md")
+    machine.memory.unlink()
+    assert "renamed_to" not in machine.json("scan")[0]["files"][0]

@@ -37,7 +37,7 @@ def test_corrupt_precious_state_is_an_alert_and_a_repair_keeps_the_file(machine,
     write(state_file(machine, name), content)
     machine.record("- a\n- b\n")
     (alert,) = machine.alerts()
-    assert alert["kind"] == "damaged" and name in alert["message"] and "doctor --repair" in alert["hint"]
+    assert alert["kind"] == "damaged" and name in alert["path"] and "doctor --repair" in alert["hint"]
     machine.run("doctor", "--repair")
     assert machine.alerts() == []
     assert [path.read_bytes() for path in Path(machine.places.data).glob("*.damaged-*")] == [content]
