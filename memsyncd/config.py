@@ -27,6 +27,7 @@ _TYPES: dict[str, Any] = {
 _TOP = {
     "machine": "a string",
     "remote": "a string",
+    "alert_command": "a string",
     "untracked": _STRINGS,
     "environment": "a table",
     "memory": "a table",
@@ -74,6 +75,7 @@ class Config(NamedTuple):
     allowed: Mapping[str, tuple[str, ...]]
     """The patterns of each layout."""
     memory: Memory
+    alert_command: str
 
 
 def parse(content: bytes, places: Places) -> Config:
@@ -109,6 +111,7 @@ def _config(settings: dict[str, Any], places: Places) -> Config:
         agents=(agents := AGENTS + tuple(map(_agent, settings.get("agent", ())))),
         allowed=allow_lists(agents),
         memory=Memory(**settings.get("memory", {})),
+        alert_command=settings.get("alert_command", ""),
     )
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 MAX_FILE_SIZE = 32 << 20
 SHORT_ID = 6
+INCIDENT_SECONDS = 600
+"""Writes this close together can be the halves of a move, the parts of a wipe, or the sides of a race."""
 AGENT_NAME = r"\w[\w.+-]{0,63}"
 CATEGORIES = ("preference", "profile", "workflow", "instruction")
 OWN = GLOBAL, CONTEXT = "global", "context"
@@ -88,6 +90,8 @@ class Action(StrEnum):
     CONTEXTS = auto()
     CLEAR = auto()
     IMPORT = auto()
+    FIX = auto()
+    MEND = auto()  # It merged in again what a stale save had dropped.
     CONFLICT = auto()  # This and the next three are sync's.
     RENAME = auto()
     REJOIN = auto()
@@ -111,6 +115,11 @@ class AlertKind(StrEnum):
     CONFLICT = auto()
     SECRET = auto()
     OVER_LIMIT = "over-limit"
+    HIDDEN = auto()
+    PLANTED = auto()
+    MARKERS = auto()
+    UNUSABLE = auto()
+    MENDED = auto()
     UNREADABLE = auto()
     TOO_LARGE = "too-large"
     MOVED = auto()
@@ -170,6 +179,11 @@ class Scope(NamedTuple):
     def is_own(self) -> bool:
         """Whether memsync itself keeps its folder."""
         return self.layout in OWN
+
+    @property
+    def has_fixed_place(self) -> bool:
+        """Unlike a workspace, an agent's own folder is not moved. If it is gone, it can be made again."""
+        return bool(self.identity) and not self.mounts[0].inode and not self.identity.startswith("name ")
 
     def holds(self, folder: str, home: str) -> bool:
         """An agent that was run in the home folder does not make one workspace of all that lies in it."""
@@ -232,7 +246,9 @@ class Alert(NamedTuple):
     files: tuple[str, ...] = ()
     """The files that it is about, if `path` is their scope's folder."""
     subjects: tuple[str, ...] = ()
-    """What its fix acts on: the notes, the change with the last whole version, or the new folder."""
+    """What its fix acts on: the notes, the change with the last whole version, or another folder or file."""
+    parts: tuple[str, ...] = ()
+    """The ids of the further events that it gathers, which are accepted with it."""
 
     @property
     def can_be_accepted(self) -> bool:

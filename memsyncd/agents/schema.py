@@ -33,6 +33,8 @@ class Trait(NamedTuple):
     """The agent's editor refuses a file that is not UTF-8."""
     listed_in: str = ""
     """Set for topic files, which each hold one memory: the file that has a line for each of them."""
+    routinely: Literal["", "rewritten", "deleted"] = ""
+    """What the agent is meant to do to it, which is therefore no loss."""
     history_only: str = ""
     """Why memsync does not write to it."""
     notice: str = ""

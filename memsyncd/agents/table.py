@@ -32,7 +32,8 @@ _LETTA = Trait(
     history_only="Letta keeps it in its own git, and stops its memory tools after an outside edit",
 )
 _WINDSURF_RULES = (".windsurf/rules/**/*.md", ".devin/rules/**/*.md")
-_PERSONA = ("MEMORY.md", "AGENTS.md", "SOUL.md", "IDENTITY.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md")
+_PERSONA = ("MEMORY.md", "AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "HEARTBEAT.md")
+_OPENCLAW_FILE = (Limit(20_000, "UTF-16 characters", "ends", setting="bootstrapMaxChars"),)
 
 AGENTS = (
     Agent(
@@ -49,10 +50,11 @@ AGENTS = (
             *("BOOT.md", "BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md"),
         ),
         traits=(
+            Trait(files=("BOOTSTRAP.md",), limits=_OPENCLAW_FILE, routinely="deleted"),
             Trait(files=("USER.md",), limits=(Limit(4_000, "UTF-16 characters", "ends"),)),
             Trait(
                 files=_PERSONA,
-                limits=(Limit(20_000, "UTF-16 characters", "ends", setting="bootstrapMaxChars"),),
+                limits=_OPENCLAW_FILE,
             ),
         ),
         settings="{home}/../openclaw.json",
@@ -246,6 +248,7 @@ AGENTS = (
         homes=("~/Documents/Cline/Rules",),
         files=("**/*.md", "**/*.txt"),
         workspace_files=("memory-bank/**/*.md", ".clinerules", ".clinerules/**/*.md", ".clinerules/**/*.txt"),
+        traits=(Trait("workspace", ("memory-bank/activeContext.md",), routinely="rewritten"),),
     ),
     Agent("cline-home", homes=("~/Cline/Rules",), files=("**/*.md", "**/*.txt")),
     Agent(

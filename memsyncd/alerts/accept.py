@@ -13,7 +13,7 @@ def accept(places: Places, alerts: list[Alert]) -> None:
     for alert in alerts:
         if not alert.can_be_accepted:
             raise Refused(f"that cannot be left as it is: {alert.message}", alert.hint)
-    _update(places, {alert.id: alert.kind for alert in alerts}, ())
+    _update(places, {each: alert.kind for alert in alerts for each in (alert.id, *alert.parts)}, ())
 
 
 def reopen(places: Places, ids: Iterable[str]) -> None:

@@ -2,14 +2,16 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
 
-from memsyncd.alerts.messages import named, recorded
+from memsyncd.alerts.messages import fix_command, recorded
 from memsyncd.disk import durable
 from memsyncd.disk.read import current
 from memsyncd.index import incidents
 from memsyncd.index.connection import Index
 from memsyncd.index.history import short_id_at
 from memsyncd.model import Alert, AlertKind, alert_id
+from memsyncd.query.phrases import count, named
 from memsyncd.store import precious, presence, state, sync_state
 from memsyncd.store.presence import Failure
 from memsyncd.workspace.atlas import Atlas
@@ -56,8 +58,22 @@ def malformed(index: Index, atlas: Atlas) -> Iterator[Alert]:
         yield Alert(AlertKind.UNREADABLE, path, message, hint, changes=(change,), subjects=good)
 
 
+def flaws(index: Index, atlas: Atlas) -> Iterator[Alert]:
+    for (key, name), group in groupby(recorded(atlas, incidents.flaws(index)), lambda row: row[:2]):
+        _, _, counts, changes = zip(*group, strict=True)
+        kind, path, own_id = AlertKind(name), atlas.path_of(key), alert_id(name, key, changes[-1])
+        if kind is AlertKind.HIDDEN:
+            message = f"has {count(counts[-1], 'hidden character')}, which a model reads and you cannot see"
+        elif kind is AlertKind.MARKERS:
+            message = "has conflict markers that another tool left, and its agent reads both sides"
+        else:
+            why = atlas.format(key).obstacle(current(path) or b"") or "it is out of shape"
+            message = f"can no longer be used by {atlas.traits(key)[0].title}: {why}"
+        yield Alert(kind, path, message, fix_command(own_id), own_id, changes)
+
+
 def moved(index: Index, atlas: Atlas) -> Iterator[Alert]:
-    if atlas.absent:
+    if atlas.absent or atlas.absent_annexes:
         from memsyncd.alerts.moved import stranded
 
         yield from stranded(index, atlas)
@@ -67,6 +83,7 @@ def over_limits(index: Index, atlas: Atlas) -> tuple[list[Alert], list[Alert]]:
     """The files that are over their agent's limit, and those that are near it."""
     over, near = list[Alert](), list[Alert]()
     for key, change in recorded(atlas, incidents.near_limits(index)):
+        from memsyncd.alerts.room import making_room, move_command
         from memsyncd.workspace import limits
 
         content = current(path := atlas.path_of(key)) or b""
@@ -74,8 +91,8 @@ def over_limits(index: Index, atlas: Atlas) -> tuple[list[Alert], list[Alert]]:
         if usage and usage.share >= limits.NEARLY and b"\0" not in content:
             cut = limits.unloaded(atlas, key, content)
             message = f"is at {usage}" + (f", so these are not loaded: {named(*cut.values())}" if cut else "")
-            alert = Alert(
-                AlertKind.OVER_LIMIT, path, message, f"memsync edit {shlex.quote(path)}", changes=(change,)
-            )
+            move = making_room(atlas, key, content) if usage.share > 1 else ()
+            hint = move_command(*move) if move else f"memsync edit {shlex.quote(path)}"
+            alert = Alert(AlertKind.OVER_LIMIT, path, message, hint, changes=(change,), subjects=move)
             (over if usage.share > 1 else near).append(alert)
     return over, near

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from memsyncd.alerts import accept, conditions, events
+from memsyncd.alerts import accept, conditions, events, unreachable
+from memsyncd.alerts.losses import losses
 from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.index.connection import Index
 from memsyncd.model import Alert, AlertKind, alert_id
@@ -13,12 +14,16 @@ from memsyncd.workspace.atlas import Atlas
 _RECURRING = AlertKind.OVER_LIMIT, AlertKind.UNREADABLE, AlertKind.TOO_LARGE, AlertKind.MOVED
 """Accepting one of these holds until its cause has gone and come again."""
 _FINDERS = (
-    events.losses,
     events.returns,
     events.conflicts,
+    events.planted,
+    conditions.flaws,
     conditions.secrets,
     conditions.malformed,
     conditions.moved,
+    unreachable.broken_links,
+    unreachable.shared_folders,
+    unreachable.left_behind,
 )
 
 
@@ -30,8 +35,11 @@ class Alerts(NamedTuple):
 
 def gather(index: Index, atlas: Atlas) -> Alerts:
     found, warnings = [*atlas.troubles, *conditions.own_troubles(atlas)], list[Alert]()
+    accepted = state.accepted(atlas.places)
     try:
         over, warnings = conditions.over_limits(index, atlas)
+        warnings += events.mends(index, atlas)
+        found += losses(index, atlas, accepted)
         found += [alert for find in _FINDERS for alert in find(index, atlas)] + over
         if index.is_incomplete():
             raise Damaged("some versions cannot be read")
@@ -41,7 +49,7 @@ def gather(index: Index, atlas: Atlas) -> Alerts:
     found = [
         alert._replace(id=alert.id or alert_id(alert.kind, alert.path)) for alert in dict.fromkeys(found)
     ]
-    accepted, ids = state.accepted(atlas.places), {alert.id for alert in found}
+    ids = {alert.id for alert in found}
     if past := [each for each, kind in accepted.items() if kind in _RECURRING and each not in ids]:
         with suppress(OSError):
             accept.reopen(atlas.places, past)

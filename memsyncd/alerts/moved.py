@@ -1,6 +1,8 @@
 """A workspace whose folder is gone: finding where it went."""
 
 import os
+import shlex
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha1
@@ -18,7 +20,10 @@ _MOST_NEIGHBOURS = 500
 
 def stranded(index: Index, atlas: Atlas) -> Iterator[Alert]:
     """A worktree that held only copies of its project's files leaves nothing behind, and raises nothing."""
-    for scope in map(atlas.scopes.__getitem__, atlas.absent):
+    scopes = [atlas.scopes[scope] for scope in sorted(atlas.absent)]
+    agents = [scope for scope in scopes if scope.has_fixed_place and not scope.is_own]
+    yield from _agents_folders(index, atlas, [*(Key(scope.id) for scope in agents), *atlas.absent_annexes])
+    for scope in (scope for scope in scopes if scope not in agents):
         files = catalog.filled_files(index, scope)
         copies = (copy for blob in files.values() for copy in catalog.with_blob(index, blob))
         safe = {copy.blob for copy in copies if copy.key.scope not in atlas.absent}
@@ -29,13 +34,27 @@ def stranded(index: Index, atlas: Atlas) -> Iterator[Alert]:
             yield Alert(AlertKind.MOVED, scope.root, message, recovery_command(scope, new), subjects=subjects)
 
 
+def _agents_folders(index: Index, atlas: Atlas, gone: list[Key]) -> Iterator[Alert]:
+    """One alert for each folder that was deleted, however many scopes had memory in it."""
+    lost = Counter[str]()
+    for file in catalog.under(index, *gone):
+        if file.blob and file.size:
+            folder = atlas.path_of(file.key)
+            while not os.path.lexists(parent := os.path.dirname(folder)):
+                folder = parent
+            lost[folder] += 1
+    for folder, number in lost.items():
+        message = f"is gone, with {count(number, 'memory file')} that memsync still holds"
+        yield Alert(AlertKind.MOVED, folder, message, f"memsync restore {shlex.quote(folder)} --at now")
+
+
 def _new_place(atlas: Atlas, scope: Scope, files: dict[Key, str]) -> str | None:
     """The one folder, beside the old or among the known workspaces, that holds one of its files unchanged."""
     parent = os.path.dirname(scope.root)
     folders = {other.root for other in atlas.scopes.values()}
     with suppress(OSError):
         folders.update(f"{parent}/{name}" for name in os.listdir(parent)[:_MOST_NEIGHBOURS])
-    samples = [(key.path, blob) for key, blob in files.items() if "/@" not in key][:5]
+    samples = [(key.path, blob) for key, blob in files.items() if not key.path.startswith("@")][:5]
     found = [folder for folder in folders if any(_holds(f"{folder}/{path}", blob) for path, blob in samples)]
     return found[0] if len(found) == 1 else None
 

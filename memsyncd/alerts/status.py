@@ -5,7 +5,8 @@ from typing import NamedTuple
 from memsyncd.alerts.gather import gather
 from memsyncd.index import unsent
 from memsyncd.index.connection import Index
-from memsyncd.model import Alert
+from memsyncd.model import Alert, AlertKind
+from memsyncd.query.marks import has_unreviewed
 from memsyncd.store import presence, sync_state
 from memsyncd.store.presence import Pulse
 from memsyncd.store.sync_state import SyncStatus
@@ -20,6 +21,7 @@ class Status(NamedTuple):
     warnings: list[Alert]
     sync: SyncStatus | None
     unsent: int
+    has_unreviewed: bool
 
     @property
     def recording(self) -> bool:
@@ -29,8 +31,12 @@ class Status(NamedTuple):
 def status(index: Index, atlas: Atlas) -> Status:
     found, sync = gather(index, atlas), sync_state.status(atlas.places) if atlas.remote else None
     waiting = _unsent(index, atlas, sync) if sync else 0
+    is_readable = all(alert.kind not in (AlertKind.BAD_INDEX, AlertKind.DAMAGED) for alert in found.open)
+    is_news = is_readable and has_unreviewed(index)
     daemon = presence.pulse(atlas.places)
-    return Status(daemon, atlas.files, atlas.filled_scopes, found.open, found.warnings, sync, waiting)
+    return Status(
+        daemon, atlas.files, atlas.filled_scopes, found.open, found.warnings, sync, waiting, is_news
+    )
 
 
 def _unsent(index: Index, atlas: Atlas, sync: SyncStatus) -> int:

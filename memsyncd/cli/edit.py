@@ -13,7 +13,6 @@ from memsyncd.cli.outcome import preview, report, report_remembered
 from memsyncd.errors import Refused
 from memsyncd.model import Key
 from memsyncd.ops.edit import begin_edit, finish_edit
-from memsyncd.ops.move import move as move_note
 from memsyncd.ops.notes import pick
 from memsyncd.ops.targets import file_for, scope_for
 
@@ -101,19 +100,21 @@ def forget(
 
 
 @click.command(
-    context_settings=options.TAKES_TEXT, epilog=example('move "be brief" --to ~/.claude/CLAUDE.md')
+    context_settings=options.TAKES_TEXT,
+    epilog=example('move "be brief" --to ~/.claude/CLAUDE.md', 'move "## Deploys" --to memory/deploys.md'),
 )
 @click.argument("text")
 @click.option("--to", required=True, type=options.PATH, help="A file or a scope.")
 @options.in_option
 @_line_option
+@click.option("--and-below", is_flag=True, help="Also all that follows it in its file.")
 @options.writes
-def move(text: str, to: str, place: str | None, line: int | None, dry_run: bool, as_json: bool) -> None:
-    """Move the note that contains TEXT to another file or scope."""
+def move(
+    text: str, to: str, place: str | None, line: int | None, and_below: bool, dry_run: bool, as_json: bool
+) -> None:
+    """Move the note that contains TEXT, or the section with that heading, to another file or scope."""
+    from memsyncd.ops import move as moving
+
     session = options.open_session()
-    report(
-        session,
-        move_note(session, pick(session, text, session.files_at(place), line), to, dry_run=dry_run),
-        as_json,
-        "Moved",
-    )
+    picked = moving.pick_to_move(session, text, session.files_at(place), line)
+    report(session, moving.move(session, picked, to, and_below=and_below, dry_run=dry_run), as_json, "Moved")

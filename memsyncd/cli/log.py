@@ -105,6 +105,10 @@ def scan(dry_run: bool, as_json: bool) -> None:
             return terminal.emit([{"id": None, "files": [{"path": path}]} for path in paths])
         return terminal.say(*(f"Would record {safe(path)}" for path in paths), terminal.DRY_RUN)
     changes = session.scan()[::-1]
+    if changes and session.atlas.remote:
+        from memsyncd.sync.mend import mend
+
+        changes = [change for _, change in mend(session)][::-1] + changes
     # A scope that is first seen may hold thousands of files, which need not be indexed before answering.
     raised = (
         session.alerts().open

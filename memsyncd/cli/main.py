@@ -15,6 +15,7 @@ from memsyncd.notes.inert import safe
 _GROUPS = {
     "See and undo": {
         "status": ("status", "Is it recording, and what needs me"),
+        "review": ("review", "What was lost, changed and learned since I last looked"),
         "log": ("log", "What changed, newest first"),
         "diff": ("show", "One change, or a span of time, in full"),
         "revert": ("revert", "Undo a change or one note, and keep the rest"),

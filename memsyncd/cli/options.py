@@ -52,6 +52,14 @@ def open_session() -> Session:
     return session
 
 
+def run(command: str) -> None:
+    """A command of memsync's own that was offered to the user."""
+    import shlex
+
+    root = click.get_current_context().find_root()
+    root.command.main(shlex.split(command)[1:], root.info_name, standalone_mode=False)
+
+
 def end_in_order() -> None:
     """For a server, which is to finish its writes when it is told to stop."""
     import signal

@@ -1,6 +1,5 @@
 """resolve and purge."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 from itertools import compress
@@ -12,6 +11,7 @@ from memsyncd.alerts import accept as accepting
 from memsyncd.alerts.gather import pick
 from memsyncd.cli import options, render, terminal
 from memsyncd.cli.lazy import example
+from memsyncd.errors import Refused
 from memsyncd.model import Alert, AlertKind
 from memsyncd.notes.inert import safe
 from memsyncd.query.phrases import count
@@ -27,11 +27,14 @@ _LISTED = 30
 @click.argument("alert_id", required=False, metavar="[ALERT]")
 @click.option("--accept", is_flag=True, help="Keep things as they stand. Without ALERT: all but secrets.")
 @click.option("--reopen", is_flag=True, help="Take back --accept.")
+@click.option("--fix", is_flag=True, help="Do what ends that ALERT.")
 @options.writes
-def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_json: bool) -> None:
+def resolve(
+    alert_id: str | None, accept: bool, reopen: bool, fix: bool, dry_run: bool, as_json: bool
+) -> None:
     """Go through the alerts: fix, accept or skip each. Without a terminal, list them."""
-    if accept and reopen:
-        raise click.UsageError("give --accept or --reopen")
+    if accept + reopen + fix > 1 or (fix and alert_id is None):
+        raise click.UsageError("give --accept, --reopen, or an ALERT and --fix")
     session = options.open_session()
     found = session.alerts()
     chosen = found.accepted if reopen else found.open
@@ -39,11 +42,14 @@ def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_
         chosen = [pick(chosen, alert_id)]
     elif accept:
         chosen = [alert for alert in chosen if alert.can_be_accepted and alert.kind is not AlertKind.SECRET]
+    if fix:
+        _fix(session, chosen[0], dry_run, as_json)
+        return
     if (accept or reopen) and not dry_run:
         if accept:
             accepting.accept(session.places, chosen)
         else:
-            accepting.reopen(session.places, [alert.id for alert in chosen])
+            accepting.reopen(session.places, [each for alert in chosen for each in (alert.id, *alert.parts)])
     if as_json:
         terminal.emit({"change": None, "files": [], "alerts": [alert._asdict() for alert in chosen]})
     elif not chosen:
@@ -61,6 +67,15 @@ def resolve(alert_id: str | None, accept: bool, reopen: bool, dry_run: bool, as_
                 _ask(session, alert)
 
 
+def _fix(session: Session, alert: Alert, dry_run: bool, as_json: bool) -> None:
+    from memsyncd.cli.outcome import report
+    from memsyncd.ops.fix import write_for
+
+    if not (write := write_for(session, alert)):
+        raise Refused("that alert needs a decision of yours", alert.hint)
+    report(session, write(False, dry_run), as_json, "Fixed")
+
+
 def _ask(session: Session, alert: Alert) -> None:
     can_fix = alert.hint.startswith("memsync ") and "NEW-FOLDER" not in alert.hint
     choices = list(compress(("fix", "accept", "skip"), (can_fix, alert.can_be_accepted, True)))
@@ -70,8 +85,7 @@ def _ask(session: Session, alert: Alert) -> None:
     if answer == "accept":
         accepting.accept(session.places, [alert])
     elif answer == "fix":
-        root = click.get_current_context().find_root()
-        root.command.main(shlex.split(alert.hint)[1:], root.info_name, standalone_mode=False)
+        options.run(alert.hint)
 
 
 @click.command(context_settings=options.TAKES_TEXT, epilog=example("purge"))

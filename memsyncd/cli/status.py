@@ -40,6 +40,7 @@ def status(as_json: bool) -> None:
                 "scopes": report.scopes,
                 "sync": report.sync
                 and {"remote": session.atlas.remote, "waiting": report.unsent, **sync_json(report.sync)},
+                "to_review": report.has_unreviewed,
                 "alerts": [alert._asdict() for alert in report.alerts],
                 "warnings": [warning._asdict() for warning in report.warnings],
             }
@@ -107,6 +108,8 @@ def _status_lines(session: Session, report: Status) -> Iterator[str]:
     if report.sync:
         yield f"Sync       {_sync_summary(report, report.sync)}"
         yield from (f"  {line}" for line in sync_lines(session, report.sync))
+    if report.has_unreviewed:
+        yield "Review     memory has changed since you last looked: memsync review"
     if not report.files:
         yield "Add a workspace or a file with: memsync track PATH"
     for alert in report.alerts:

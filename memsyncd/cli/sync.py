@@ -75,6 +75,12 @@ def _lines(session: Session, report: Report, mood: str) -> Iterator[str]:
             yield from (f"  {line}" for line in phrases.listed(titles, _LISTED))
     if not report.sent and not report.received:
         yield "Nothing to send or receive."
+    for key, change in report.mended:
+        yield (
+            f"{render.title(session, key)} was saved from an older copy, so what sync had brought was"
+            " merged in again."
+        )
+        yield f"  Undo: memsync revert {change.short_id}"
     if report.left_out:
         yield "Other machines have removed these notes, so they are not sent, and stay only in history:"
         yield from (f"  {render.title(session, key)}  {safe(gist(text))}" for key, text in report.left_out)

@@ -12,6 +12,7 @@ from math import inf
 from memsyncd.daemon import notifier
 from memsyncd.daemon.failures import Failures, log
 from memsyncd.index import history
+from memsyncd.model import AlertKind
 from memsyncd.places import Places
 from memsyncd.session import Session
 from memsyncd.store import upkeep
@@ -21,6 +22,7 @@ from memsyncd.workspace.atlas import ATLAS
 _PAUSE = 0.01
 _ANNOUNCE_SECONDS = 2
 """Long enough for notes that are being moved to arrive in their new file."""
+_RETRY_SECONDS = 60
 _IDLE_SECONDS = 15
 _BUSY_SECONDS = 1800
 """A machine that is never idle is packed this often all the same."""
@@ -51,8 +53,8 @@ class Housekeeper(threading.Thread):
                 pack_at = min(changed_at + _IDLE_SECONDS, packed_at + _BUSY_SECONDS)
             packed = False
             if time.monotonic() >= announce_at:
-                announce_at = inf
                 self._announce()
+                announce_at = time.monotonic() + _RETRY_SECONDS if "notifying" in self._failures else inf
                 _give_memory_back()
             if time.monotonic() >= pack_at:
                 self._index()
@@ -67,9 +69,10 @@ class Housekeeper(threading.Thread):
         self._session.index.close()
 
     def _announce(self) -> None:
-        with self._failures.guard("notifying"):
+        with self._failures.guard("notifying", AlertKind.CONFIG):
             if atlas := ATLAS.load(self._session.places):
-                notifier.announce(self._session.index, atlas)
+                self._session.settings.reload()
+                notifier.announce(self._session.index, atlas, self._session.config)
         self._session.index.close()
 
     def _pack(self) -> bool:

@@ -66,6 +66,8 @@ class Discovery:
         self._listed: dict[str, dict[str, str]] = {}
         self.triggers = {f"{places.home}/{name}" for name in openclaw.FOLDERS}
         self.unreadable: dict[str, str] = {}
+        self.in_use: dict[str, str] = {}
+        self.shared_annexes: dict[str, tuple[str, ...]] = {}
 
     def candidates(self, known_folders: Container[str]) -> Iterator[Candidate]:
         for agent in self._config.agents:
@@ -78,6 +80,7 @@ class Discovery:
             self._places.home, self._environment, self._names_in, self._roster
         ):
             self.triggers.add(folder)
+            self.in_use.setdefault(f"agent {name}", os.path.realpath(folder))
             if os.path.isdir(folder):
                 yield Candidate(
                     name, (Mount("", os.path.realpath(folder), OPENCLAW),), identity=f"agent {name}"

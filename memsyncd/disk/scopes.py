@@ -124,6 +124,14 @@ def _attach_annexes(scopes: dict[str, Scope], discovery: Discovery, known: Mappi
             }
     wanted = Counter(mount.folder for mounts in claims.values() for mount in mounts.values())
     for scope_id, mounts in claims.items():
+        for folder in (
+            m.folder for m in mounts.values() if wanted[m.folder] > 1 and os.path.isdir(f"{m.folder}/memory")
+        ):
+            if is_present(scopes[scope_id].mounts[0]):
+                discovery.shared_annexes[folder] = (
+                    *discovery.shared_annexes.get(folder, ()),
+                    scopes[scope_id].root,
+                )
         held = known[scope_id].mounts if scope_id in known else ()
         annexes = [mount for _, mount in sorted(mounts.items()) if wanted[mount.folder] == 1 or mount in held]
         scopes[scope_id] = scopes[scope_id]._replace(mounts=(scopes[scope_id].mounts[0], *annexes))

@@ -50,6 +50,8 @@ class Survey:
         self.triggers: set[str] = set()
         """Paths, with * allowed in the last place, whose change calls for another survey."""
         self.unreadable_lists: dict[str, str] = {}
+        self.in_use: dict[str, str] = {}
+        self.shared_annexes: dict[str, tuple[str, ...]] = {}
 
     def is_untracked(self, path: str) -> bool:
         return is_untracked(path, self.untracked, self._tracked)
@@ -93,6 +95,10 @@ class Surveyor:
             },
             discovery.unreadable,
         )
+        survey.in_use = discovery.in_use
+        survey.shared_annexes = {
+            folder: roots for folder, roots in discovery.shared_annexes.items() if roots[1:]
+        }
         rules = link_rules(self._places, config)
         roots = {m.folder for s in survey.scopes.values() for m in s.mounts if m.layout != SINGLE}
         self._walker.begin()

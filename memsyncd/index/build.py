@@ -12,19 +12,17 @@ from memsyncd.agents.table import day_of
 from memsyncd.errors import Damaged
 from memsyncd.index import schema
 from memsyncd.index.detection import Detector
+from memsyncd.index.inspection import Inspector
 from memsyncd.index.lineage import Lineage, Revision
-from memsyncd.index.moves import MOVE_SECONDS, Moves
-from memsyncd.model import Action, Change, Key, Progress, Scope, secret_id
-from memsyncd.notes import secrets
-from memsyncd.notes.document import is_utf8
+from memsyncd.index.moves import Moves
+from memsyncd.model import INCIDENT_SECONDS, Action, Change, Key, Progress, Scope
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import Note
 from memsyncd.places import Places
 from memsyncd.store import layout
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, Objects
-from memsyncd.workspace import limits
-from memsyncd.workspace.traits import format_of, traits_of
+from memsyncd.workspace.traits import format_of
 
 _BATCH = 2000
 _MOST_NOTES_HELD = 150_000
@@ -79,6 +77,7 @@ class Indexer:
         self._meta = {name: schema.meta(connection, name) for name in ("tip", "tree", "damaged")}
         self._scopes: Mapping[str, Scope] = {}
         self._lineage, self._detector = Lineage(connection), Detector(connection)
+        self._inspector = Inspector(connection)
         self._read = lru_cache(4)(objects.read)
         self._formats: dict[str, Format] = {}
         self._latest: dict[int, tuple[str | None, list[Note] | None]] = {}
@@ -149,10 +148,10 @@ class Indexer:
             return
         listed = list(revisions)
         query = "SELECT seq FROM changes WHERE arrived >= ? ORDER BY arrived LIMIT 1"
-        recent = min(seq, self._db.execute(query, (arrived - MOVE_SECONDS,)).fetchone()[0])
+        recent = min(seq, self._db.execute(query, (arrived - INCIDENT_SECONDS,)).fetchone()[0])
         moves = Moves(self._db, seq, change, recent)
         moves.follow(listed)
-        self._detector.examine(seq, change, listed, recent, moves.found)
+        self._detector.examine(seq, change, listed, recent, moves)
 
     def _add_edits(
         self, seq: int, change: Change, edits: list[Edit], renames: Mapping[Key, Key]
@@ -164,6 +163,9 @@ class Indexer:
             try:
                 sizes[key] = len(self._read(blob)) if blob else 0
                 readable[key] = self._parse(files[key], key, blob)
+                self._inspector.note_flaws(
+                    files[key], seq, self._formats[key], self._read(blob) if blob else b""
+                )
             except (Malformed, Damaged) as error:
                 faults[key] = error.message
                 self._meta["damaged"] = self._meta["damaged"] or isinstance(error, Damaged)
@@ -202,7 +204,7 @@ class Indexer:
             self._notes_held -= len(self._latest.pop(next(iter(self._latest)))[1] or ())
         if held != was:
             old = form.notes(self._read(was)) if was else None
-        return Revision(file, old, new, array("q", wordings))
+        return Revision(file, key, old, new, array("q", wordings))
 
     def _keep_contents(self, seq: int, revision: Revision, edit: Edit) -> None:
         notes = revision.new or []
@@ -215,25 +217,10 @@ class Indexer:
     def finish_batch(self) -> None:
         for file, (seq, edit) in self._touched.items():
             with suppress(Damaged):
-                self._inspect(file, seq, edit.key, self._read(edit.after) if edit.after else b"")
+                self._inspector.inspect(
+                    self._scopes, file, seq, edit.key, self._read(edit.after) if edit.after else b""
+                )
         self._touched.clear()
+        self._inspector.note_repeats(self._lineage.first_of_batch)
         self._lineage.finish_batch()
         self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
-
-    def _inspect(self, file: int, seq: int, key: Key, content: bytes) -> None:
-        """What matters only of a file as it is now."""
-        trait = traits_of(self._scopes, key)[1]
-        # A limit that the user can change, or that other files share, is worked out when asked.
-        near = content and any(
-            limit.setting or limits.measure(content, limit.unit) >= limits.NEARLY * limit.amount
-            for limit in trait.limits
-        )
-        self._db.execute("UPDATE files SET near_limit = ? WHERE id = ?", (bool(near), file))
-        if trait.strict_text and not is_utf8(content):
-            self._db.execute("UPDATE files SET fault = 'it is not valid UTF-8' WHERE id = ?", (file,))
-        first_seen = dict(self._db.execute("SELECT alert, seq FROM secrets WHERE file = ?", (file,)))
-        self._db.execute("DELETE FROM secrets WHERE file = ?", (file,))
-        for secret in secrets.find(content):
-            alert = secret_id(key, secret.value)
-            row = file, alert, secret.kind, secret.line, first_seen.get(alert, seq)
-            self._db.execute("INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", row)

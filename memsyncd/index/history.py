@@ -274,3 +274,18 @@ def from_last_readable(index: Index, edit: FileEdit) -> FileEdit:
     query = "SELECT after FROM edits WHERE file = ? AND seq < ? AND fault IS NULL ORDER BY seq DESC LIMIT 1"
     rows = [] if edit.fault else index.rows(query, (edit.file, edit.seq))
     return edit._replace(before=rows[0][0]) if rows and rows[0][0] != edit.after else edit
+
+
+def has_held(index: Index, key: Key, blob: str) -> bool:
+    return bool(
+        index.value("SELECT 1 FROM edits JOIN files ON id = file WHERE key = ? AND after = ?", (key, blob))
+    )
+
+
+def seqs_of(index: Index, change_id: str) -> list[int]:
+    return [row[0] for row in index.rows("SELECT seq FROM changes WHERE id = ? ORDER BY seq", (change_id,))]
+
+
+def ids_at(index: Index, seqs: Iterable[int]) -> dict[int, str]:
+    query = "SELECT seq, c.id FROM json_each(?) j CROSS JOIN changes c ON seq = j.value"
+    return dict(index.rows(query, (str(sorted(seqs)),)))

@@ -19,18 +19,73 @@ class Loss(NamedTuple):
     missing: int
     size_before: int
     is_emptied: bool
+    is_deleted: bool
+    arrived: int
 
 
 def losses(index: Index) -> list[Loss]:
+    """Oldest first. An index line is no loss once its topic has gone too."""
     query = """
         SELECT key, event, kind, c.id, l.time, gone, had, count(*),
         (SELECT size FROM edits WHERE file = l.file AND seq < l.seq ORDER BY seq DESC LIMIT 1),
-        (SELECT after IS NOT NULL AND NOT size FROM edits WHERE file = l.file AND seq = l.seq)
-        FROM missing m
-        CROSS JOIN losses l USING (seq, file) JOIN files f ON f.id = file JOIN changes c USING (seq)
-        GROUP BY seq, file ORDER BY event, seq
+        e.after IS NOT NULL AND NOT e.size, e.after IS NULL, arrived
+        FROM missing m CROSS JOIN losses l USING (seq, file) JOIN edits e USING (seq, file)
+        JOIN files f ON f.id = file JOIN changes c USING (seq)
+        WHERE kind != 'minor' AND NOT EXISTS (SELECT 1 FROM files WHERE key = m.topic AND blob IS NULL)
+        GROUP BY seq, file ORDER BY seq
     """
     return list(map(Loss._make, index.rows(query)))
+
+
+def spoilt(index: Index, seq: int, file: int) -> list[tuple[int, int]]:
+    """Each wording that the change spoilt or took back to an older one, and what it wrote in its place."""
+    return index.rows("SELECT old, new FROM spoilt WHERE seq = ? AND file = ?", (seq, file))
+
+
+def races(index: Index) -> list[tuple[Key, int, str, str]]:
+    """The unmended stale saves: the change, the version that it began from, and the one that it hit."""
+    return index.rows("""
+        SELECT key, r.seq, base, before FROM races r JOIN edits e USING (seq, file)
+        JOIN files f ON f.id = file
+        JOIN changes saved USING (seq)
+        WHERE (EXISTS (SELECT 1 FROM missing WHERE seq = r.seq AND file = r.file) OR EXISTS (
+            SELECT 1 FROM wordings w JOIN returns ON wording = w.id
+            WHERE born = r.seq AND file = r.file AND died IS NULL
+        )) AND NOT EXISTS (
+            SELECT 1 FROM edits JOIN changes c USING (seq)
+            WHERE file = r.file AND seq > r.seq AND action = 'mend' AND undoes = saved.id
+        ) ORDER BY r.seq
+    """)
+
+
+def mends(index: Index, after: int) -> list[tuple[Key, str, int]]:
+    """Each file's latest since that time, and how many there were."""
+    rows = index.rows(
+        "SELECT key, c.id, count(*), max(c.seq) FROM changes c CROSS JOIN edits e ON e.seq = c.seq"
+        " JOIN files f ON f.id = file WHERE c.seq IN (SELECT seq FROM changes INDEXED BY commands"
+        " WHERE action IN ('forget', 'revert', 'edit', 'mend') ORDER BY seq DESC LIMIT 200)"
+        " AND action = 'mend' AND origin = 'memsync' AND arrived >= ? GROUP BY file",
+        (after,),
+    )
+    return [row[:3] for row in rows]
+
+
+def planted(index: Index) -> list[tuple[Key, int, str, str]]:
+    """The fingerprint, the text and the change."""
+    return index.rows(
+        "SELECT key, fingerprint, text, c.id FROM planted CROSS JOIN wordings w ON w.id = wording"
+        " JOIN files f ON f.id = file JOIN changes c ON c.seq = born"
+        " WHERE EXISTS (SELECT 1 FROM wordings WHERE note = w.note AND died IS NULL) ORDER BY"
+        " fingerprint, born"
+    )
+
+
+def flaws(index: Index) -> list[tuple[Key, str, int, str]]:
+    """The kind, how much there is of it, and each change that added to that."""
+    return index.rows(
+        "SELECT key, kind, count, c.id FROM flaws JOIN files f ON f.id = file JOIN changes c USING (seq)"
+        " ORDER BY file, kind, seq"
+    )
 
 
 def returns(index: Index) -> list[tuple[Key, str, int, str, str]]:

@@ -23,6 +23,7 @@ class Written(NamedTuple):
     previous: int | None
     is_only_moved: bool
     note: Note
+    was: Note | None
 
 
 class Removed(NamedTuple):
@@ -36,6 +37,7 @@ class Revision:
     """What one change did to one file. None is a version in which the file did not exist."""
 
     file: int
+    key: Key
     old: list[Note] | None = None
     new: list[Note] | None = None
     was: "array[int]" = field(default_factory=lambda: array("q"))
@@ -51,7 +53,7 @@ class Lineage:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         self._next: int = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM wordings").fetchone()[0]
-        self._first = self._next
+        self.first_of_batch = self._next
         self._vocabulary: set[str] = set()
 
     def revise(self, seq: int, change: Change, files: dict[Key, Revision]) -> None:
@@ -115,7 +117,16 @@ class Lineage:
                     files[each.origin].counts["moved_out"] += files[each.origin] is not revision
             revision.counts["added"] += note.is_content and not earlier
             is_only_moved = any(each.was.words == note.words for each in earlier)
-            revision.written.append(Written(wording, fingerprint, previous, is_only_moved, note))
+            revision.written.append(
+                Written(
+                    wording,
+                    fingerprint,
+                    previous,
+                    is_only_moved,
+                    note,
+                    earlier[0].was if len(earlier) == 1 else None,
+                )
+            )
             revision.now[note.number] = wording
         self._db.executemany(
             "INSERT INTO wordings (id, fingerprint, previous, file, text, folded, section, born,"
@@ -164,9 +175,9 @@ class Lineage:
         self._db.executemany("INSERT OR IGNORE INTO vocabulary VALUES (?)", zip(sorted(self._vocabulary)))
         self._vocabulary.clear()
         # A query reads each piece of the word index, so they are made one whenever it has grown by a tenth.
-        if int(log(self._next, 1.1)) > int(log(self._first, 1.1)):
+        if int(log(self._next, 1.1)) > int(log(self.first_of_batch, 1.1)):
             self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        self._first = self._next
+        self.first_of_batch = self._next
 
     def add_themes(self, seq: int, file: int) -> None:
         written = self._db.execute("SELECT text, id FROM wordings WHERE born = ? AND file = ?", (seq, file))

@@ -9,8 +9,6 @@ from memsyncd.model import REMOVALS, Action, Change
 from memsyncd.notes.matcher import match_alone
 from memsyncd.notes.note import Note
 
-MOVE_SECONDS = 600
-"""A note that leaves one file and enters another within this time has moved."""
 _MOST_COMPARED = 200
 BY_THE_USER = f"(c.action IN {tuple(map(str, REMOVALS))} AND c.agent = '')"
 """Whether the change c is one of the user's own commands. What those remove is never half of a move."""
@@ -34,6 +32,7 @@ class Moves:
         self._db, self._change = connection, change
         self._values = {"seq": seq, "recent": recent, "scope": change.scope}
         self._linked: set[int] = set()
+        self.has_returns = False
         self.found: list[int] = []
         """The fingerprints of removed notes that have turned out to live on."""
 
@@ -75,6 +74,7 @@ class Moves:
         if row and row[-1] and self._change.action is not Action.CONFLICT:
             self._link(Half(*row[:-1]), new)
         elif row:
+            self.has_returns = True
             self._db.execute("UPDATE wordings SET returned = 1 WHERE id = ?", row[:1])
             self._share_id(row[0], new.id)
 

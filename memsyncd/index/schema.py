@@ -12,7 +12,7 @@ KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
 CORRUPT = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-_VERSION = 11
+_VERSION = 12
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -22,6 +22,7 @@ CREATE TABLE changes (
     machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT, agent TEXT, arrived INTEGER
 );
 CREATE INDEX conflicts ON changes (seq) WHERE action = 'conflict';
+CREATE INDEX commands ON changes (seq) WHERE action IN ('forget', 'revert', 'edit', 'mend');
 CREATE INDEX changes_by_id ON changes (id);
 CREATE INDEX changes_by_arrival ON changes (arrived);
 CREATE TABLE files (
@@ -77,7 +78,27 @@ CREATE TABLE losses (
     seq INTEGER, file INTEGER, event TEXT, kind TEXT, scope TEXT, time INTEGER, gone INTEGER, had INTEGER,
     PRIMARY KEY (seq, file)
 ) WITHOUT ROWID;
-CREATE TABLE missing (seq INTEGER, file INTEGER, fingerprint INTEGER, scope TEXT);
+CREATE INDEX minor_losses ON losses (seq) WHERE kind = 'minor';
+-- `topic` is the file that the note is the index line of.
+CREATE TABLE missing (
+    seq INTEGER, file INTEGER, fingerprint INTEGER, scope TEXT, wording INTEGER, size INTEGER,
+    topic FILE_KEY TEXT
+);
+-- A note, and the spoilt or outdated copy of it that took its place.
+CREATE TABLE spoilt (seq INTEGER, file INTEGER, old INTEGER, new INTEGER, PRIMARY KEY (seq, file, old, new))
+    WITHOUT ROWID;
+-- A save that never saw what sync had brought since the version `base`.
+CREATE TABLE races (seq INTEGER, file INTEGER, base TEXT, PRIMARY KEY (seq, file)) WITHOUT ROWID;
+CREATE TABLE planted (wording INTEGER PRIMARY KEY);
+-- The changes that gave a file more of some flaw, for as long as it has any.
+CREATE TABLE flaws (file INTEGER, kind TEXT, seq INTEGER, count INTEGER, PRIMARY KEY (file, kind, seq))
+    WITHOUT ROWID;
+-- Current notes by a number that is shared by those that differ only in a value, and the numbers that repeat.
+CREATE TABLE shapes (shape INTEGER, wording INTEGER, PRIMARY KEY (shape, wording)) WITHOUT ROWID;
+CREATE TABLE repeats (shape INTEGER PRIMARY KEY);
+-- The Markdown files that an index or a topic file names, with the line if that is an index line.
+CREATE TABLE mentions (file INTEGER, target FILE_KEY TEXT, line TEXT);
+CREATE INDEX mentions_by_file ON mentions (file);
 CREATE INDEX missing_by_fingerprint ON missing (fingerprint);
 CREATE INDEX missing_by_loss ON missing (seq, file);
 CREATE TABLE returns (wording INTEGER PRIMARY KEY, removal INTEGER);

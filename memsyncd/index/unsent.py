@@ -63,7 +63,8 @@ def count_after(index: Index, scope: str, change_id: str) -> int:
 
 def edits_after(index: Index, scope: str, seq: int) -> list[tuple[Key, LocalEdit]]:
     rows = index.rows(
-        "SELECT key, before, after, e.fault IS NOT NULL OR l.gone > 1 OR l.kind = 'lost-update'"
+        "SELECT key, before, after, e.fault IS NOT NULL OR l.gone > 1 AND l.kind = 'wipe'"
+        " OR l.kind = 'lost-update' OR action = 'mend' OR (e.seq, e.file) IN (SELECT seq, file FROM races)"
         " OR origin = 'checkout' OR action = 'handover', c.*"
         " FROM changes c CROSS JOIN edits e ON e.seq = c.seq JOIN files f ON f.id = e.file"
         " LEFT JOIN losses l ON l.seq = e.seq AND l.file = e.file"

@@ -185,3 +185,15 @@ def last_index_line(index: Index, holder: Key, topic: Key) -> Wording | None:
     where = "key = ? AND removed AND instr(text, '](') ORDER BY died DESC"
     removed = _select(index, where, (holder,))
     return next((each for each in removed if Note.of_text(each.text).target(holder) == topic), None)
+
+
+def files_with_heading(index: Index, title: str, files: Files) -> list[tuple[Key, str]]:
+    """Each with its blob. It may name more than have that heading, but only those with a note under it."""
+    if not (words := phrases(title)):
+        return []
+    return index.rows(
+        "SELECT DISTINCT key, blob FROM words CROSS JOIN wordings w ON w.id = words.rowid JOIN files"
+        " f ON f.id = file"
+        f" WHERE words MATCH ? AND {CURRENT} AND fault IS NULL AND {files.sql('+file')}",
+        (f"section : ({' '.join(words)})",),
+    )

@@ -18,6 +18,7 @@ from memsyncd.mcp.reading import Context, Get, History, Search
 from memsyncd.mcp.tool import Tool
 from memsyncd.mcp.writing import Flush, Forget, Promote, Remember, Revert, SavePage
 from memsyncd.model import AGENT_NAME, Audience, Scope
+from memsyncd.notes.inert import revealed
 from memsyncd.serve.access import Access
 from memsyncd.serve.prompt import OFF, is_on
 from memsyncd.session import Session
@@ -84,7 +85,9 @@ class Tools:
             return _answer("; ".join(faults), is_error=True)
         except Exception as error:
             return _answer(self._explained(error), is_error=True)
-        return _answer(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
+        return _answer(
+            revealed(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
+        )
 
     def _run(self, name: str, arguments: dict[str, Any]) -> str | dict[str, Any]:
         session = self._session

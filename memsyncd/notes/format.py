@@ -94,6 +94,10 @@ class Format(ABC):
         self.notes(content)
         return content
 
+    def obstacle(self, content: bytes) -> str | None:
+        """Why its agent cannot use it, though its notes can be read. `tidy` and UTF-8 take that away."""
+        return None
+
     def erase(self, content: bytes, pattern: re.Pattern[bytes]) -> bytes:
         return self.tidy(without(content, pattern))
 

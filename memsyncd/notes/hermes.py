@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from memsyncd.errors import Refused
 from memsyncd.notes import bullets, markdown
-from memsyncd.notes.document import BOM, Document, Placed, Versions, newline_of
+from memsyncd.notes.document import BOM, Document, Placed, Versions, is_utf8, newline_of
 from memsyncd.notes.format import Format, NewNote, text_only
 from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
 from memsyncd.notes.words import gist
@@ -92,3 +92,10 @@ class Hermes(Format):
 
     def tidy(self, content: bytes) -> bytes:
         return _join(_texts(content), content)
+
+    def obstacle(self, content: bytes) -> str | None:
+        if not is_utf8(content):
+            return "it has a byte that is not UTF-8"
+        text = content.decode("utf-8-sig").replace("\r\n", "\n").strip()
+        is_regular = "\0" in text or text == _SEPARATOR.join(_texts(content))
+        return None if is_regular else "it has a blank line or a space beside a §"

@@ -118,3 +118,8 @@ def candidates(old: Mapping[int, Terms], new: Mapping[int, Terms]) -> Iterator[t
 
 def telling_terms(words: str) -> set[str]:
     return {term for term in terms(words) if _prior(term) == 1}
+
+
+def substance(words: str) -> Terms:
+    """The telling terms, and the numbers."""
+    return terms(words) - _COMMON

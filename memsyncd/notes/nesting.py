@@ -32,6 +32,7 @@ def fitted(placed: list[Placed]) -> list[str]:
         is_askew = (
             above and note.kind is Kind.ITEM and not any(map(eq, _columns(above), _columns(sources[number])))
         )
+        is_askew = is_askew or (above is None and not least and 0 < indent != _indent(note.text, note.kind))
         if (indent < least or is_nested or is_code or is_askew) and not _is_undisturbed(
             placed, sources, number
         ):

@@ -2,9 +2,14 @@
 
 from collections.abc import Callable
 
+from memsyncd.alerts.messages import fix_command
 from memsyncd.index import history
+from memsyncd.index.catalog import Files
 from memsyncd.model import Alert, AlertKind
 from memsyncd.ops import revert
+from memsyncd.ops.forget import forget, pick_all
+from memsyncd.ops.move import move, pick_to_move
+from memsyncd.ops.repair import repair
 from memsyncd.ops.restore import restore
 from memsyncd.record.transaction import Outcome
 from memsyncd.session import Session
@@ -20,9 +25,29 @@ def write_for(session: Session, alert: Alert) -> Callable[[bool, bool], Outcome]
         return revert.revert(session, request, dry_run=dry_run).outcome
 
     def restoring(_: bool, dry_run: bool) -> Outcome:
-        seq, files = history.find(session.index, alert.subjects[0]).seq, session.files_at(alert.path)
+        index, files = session.index, session.files_at(alert.path)
+        seq = history.find(index, alert.subjects[0]).seq if alert.subjects else history.latest_seq(index)
         return restore(session, alert.path, files, seq, dry_run=dry_run)
 
-    if alert.kind in (AlertKind.WIPE, AlertKind.LOST_UPDATE, AlertKind.RETURNED, AlertKind.CONFLICT):
-        return reverting
-    return restoring if alert.kind is AlertKind.UNREADABLE and alert.subjects else None
+    def forgetting(_: bool, dry_run: bool) -> Outcome:
+        return forget(
+            session, pick_all(session, alert.subjects[0], Files()), alert.subjects[0], dry_run=dry_run
+        )
+
+    def making_room(_: bool, dry_run: bool) -> Outcome:
+        text, path, to, *line = alert.subjects
+        picked = pick_to_move(session, text, session.files_at(path), int(line[0]) if line else None)
+        return move(session, picked, to, and_below=bool(line), dry_run=dry_run)
+
+    match alert.kind:
+        case AlertKind.WIPE | AlertKind.LOST_UPDATE | AlertKind.RETURNED | AlertKind.CONFLICT:
+            return reverting
+        case AlertKind.UNREADABLE | AlertKind.MOVED if alert.hint.startswith("memsync restore"):
+            return restoring
+        case AlertKind.PLANTED:
+            return forgetting
+        case AlertKind.OVER_LIMIT if alert.subjects:
+            return making_room
+    if alert.hint == fix_command(alert.id):
+        return lambda _, dry_run: repair(session, alert, dry_run=dry_run)
+    return None

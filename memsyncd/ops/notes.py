@@ -26,6 +26,7 @@ class Picked(NamedTuple):
     key: Key
     folded: str
     line: int | None
+    is_heading: bool = False
 
 
 def current_notes(draft: Draft, key: Key) -> list[Note]:
@@ -56,13 +57,13 @@ def pick(session: Session, text: str, files: Files, line: int | None = None) -> 
 
 def find(notes: list[Note], picks: Iterable[Picked]) -> list[Note]:
     """The picked notes, in a version of their file that may be newer than the one they were picked from."""
-    saying: defaultdict[str, list[Note]] = defaultdict(list)
+    saying: defaultdict[tuple[str, bool], list[Note]] = defaultdict(list)
     for note in notes:
-        if not note.is_frame:
-            saying[note.words.casefold()].append(note)
+        if not note.is_frame or note.kind is Kind.HEADING:
+            saying[note.words.casefold(), note.is_frame].append(note)
     found = []
-    for _, folded, line in picks:
-        if not (same := saying.get(folded)):
+    for _, folded, line, is_heading in picks:
+        if not (same := saying.get((folded, is_heading))):
             raise Refused(
                 "that note has just been changed by another program", "look at it again with memsync show"
             )

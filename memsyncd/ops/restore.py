@@ -13,9 +13,10 @@ def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: boo
     if not then:
         raise Refused(f"{path} had no recorded file then", f"memsync log {path} shows when it had")
 
-    # Unlike a workspace, a folder of memsync's own cannot have moved or be unmounted, so it is made again.
     atlas = session.atlas
-    session.atlas = atlas._replace(absent=frozenset(s for s in atlas.absent if not atlas.scopes[s].is_own))
+    session.atlas = atlas._replace(
+        absent=frozenset(s for s in atlas.absent if not atlas.scopes[s].has_fixed_place)
+    )
 
     def plan(draft: Draft) -> None:
         for edit in sorted(then):

@@ -5,18 +5,18 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memsyncd.errors import Refused
-from memsyncd.index import catalog, history, tracing, wordings
+from memsyncd.index import catalog, history, incidents, tracing, wordings
 from memsyncd.index.catalog import Files
 from memsyncd.index.history import FileEdit, Logged
 from memsyncd.index.wordings import Wording
 from memsyncd.model import Action, Key
-from memsyncd.notes.policy import Conflict, Selection
+from memsyncd.notes.policy import Address, Conflict, Selection
 from memsyncd.notes.words import gist
 from memsyncd.ops import facts
 from memsyncd.ops.leftovers import with_leftovers
 from memsyncd.ops.revert_text import Removal, plan_for_text
 from memsyncd.ops.topics import Topics
-from memsyncd.ops.undoing import Planner, Undo
+from memsyncd.ops.undoing import Planner, Undo, address_of
 from memsyncd.query.pick import only_one
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
@@ -113,7 +113,10 @@ def _plan_for_change(session: Session, planner: Planner, request: Request, seq: 
     if not chosen:
         return []
     if request.removed_only:
-        return [planner.undo(edits, _removed_by(session, chosen), ())]
+        spoilt = [pair for edit in chosen for pair in incidents.spoilt(index, seq, edit.file)]
+        originals, copies = ([wordings.with_id(index, pair[side]) for pair in spoilt] for side in (0, 1))
+        lost = _removed_by(session, chosen) | {(each.key, each.last_number or 0) for each in originals}
+        return [planner.undo(edits, Selection(frozenset(map(address_of, copies)), frozenset(lost)), copies)]
     keys = frozenset(edit.key for edit in chosen)
     # A move is undone in both of its files, also where one of them was written by another change.
     halves = sorted(
@@ -153,7 +156,7 @@ def _unmerges(session: Session, planner: Planner, written: Sequence[Wording]) ->
     return [planner.of_step(whole)._replace(force=True) for whole in wholes]
 
 
-def _removed_by(session: Session, edits: Sequence[FileEdit]) -> Selection:
+def _removed_by(session: Session, edits: Sequence[FileEdit]) -> set[Address]:
     """The notes, whose headings come with them, and the frame that had nothing under it."""
     addresses = set()
     for edit in edits:
@@ -167,7 +170,7 @@ def _removed_by(session: Session, edits: Sequence[FileEdit]) -> Selection:
             parents, kept = {note.parent for note in before}, {note.words for note in after}
             bare = (n for n in before if n.is_frame and n.number not in parents and n.words not in kept)
             addresses |= {(edit.key, note.number) for note in bare}
-    return Selection(theirs=frozenset(addresses))
+    return addresses
 
 
 def _plan_for_note(session: Session, planner: Planner, request: Request, named: list[Logged]) -> list[Undo]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from memsyncd.alerts.messages import note_option
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, history, tracing, wordings
 from memsyncd.index.catalog import Files
@@ -19,6 +18,7 @@ from memsyncd.ops import facts
 from memsyncd.ops.notes import Picked, find, located
 from memsyncd.ops.undoing import Planner, Undo
 from memsyncd.query import phrases
+from memsyncd.query.phrases import quoted_words
 from memsyncd.query.pick import only_one
 from memsyncd.record.transaction import Draft
 from memsyncd.session import Session
@@ -127,8 +127,7 @@ def _what_became_of(session: Session, text: str, files: Files) -> Refused:
     hint = f"to bring those words back: {back}"
     if now:
         details.append(f"now   {gist(now.text)}  ({phrases.file_name(session.atlas, now.key)})")
-        words = note_option(now.text).removeprefix("--note ")
-        details.append(f"To remove the note as it stands: memsync forget {words}")
+        details.append(f"To remove the note as it stands: memsync forget {quoted_words(now.text)}")
     fate = "" if now else ", and has been removed since"
     return Refused(
         f"that note was reworded later, in {change}{fate}. Nothing was changed.", hint, tuple(details)

@@ -7,8 +7,7 @@ from datetime import timedelta
 from memsyncd.agents.table import LONG_TERM
 from memsyncd.index import catalog, history, wordings
 from memsyncd.index.history import Filter
-from memsyncd.index.moves import MOVE_SECONDS
-from memsyncd.model import Key
+from memsyncd.model import INCIDENT_SECONDS, Key
 from memsyncd.notes.format import Malformed
 from memsyncd.ops import facts
 from memsyncd.ops.revert_text import Removal
@@ -48,7 +47,7 @@ class Topics:
         if last.before and not last.after and not last.moved_out:
             self._last_versions[topic] = last.before
         if abs(changes[-1].change.time - history.at_seq(index, seq).change.time) <= timedelta(
-            seconds=MOVE_SECONDS
+            seconds=INCIDENT_SECONDS
         ):
             self._made_with_line.add(topic)
 

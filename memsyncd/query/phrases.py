@@ -1,5 +1,6 @@
 """The phrases in which every front end speaks of changes and sections."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -8,9 +9,11 @@ from memsyncd.index.connection import Index
 from memsyncd.index.history import FileEdit
 from memsyncd.model import Action, Change, Key, Location, NoteEdit, Origin
 from memsyncd.notes.inert import safe
+from memsyncd.notes.words import gist
 from memsyncd.workspace import contexts
 from memsyncd.workspace.atlas import Atlas
 
+_NAMED_NOTES = 3
 STALE_CONVERSATIONS = "Open conversations keep the old text until they restart."
 
 
@@ -25,6 +28,8 @@ def circumstance(index: Index, change: Change) -> str:
 def _how(index: Index, change: Change) -> str:
     if change.action is Action.CONFLICT:
         return f"conflict settled on {safe(change.machine)}"
+    if change.action is Action.MEND and change.undoes:
+        return f"merged in again, after the stale save {history.short_id(index, change.undoes[0])}"
     if change.undoes:
         return "undoes " + " ".join(history.short_id(index, undone) for undone in change.undoes[:3])
     if change.origin is Origin.SYNC and change.action not in (Action.REJOIN, Action.RENAME):
@@ -99,3 +104,14 @@ def new_name(atlas: Atlas, edit: FileEdit) -> str:
         return "now recorded under another name"
     name = file_name(atlas, new, edit.key)
     return f"renamed to {name}" if new.scope == edit.key.scope else f"now recorded as {name}"
+
+
+def named(*texts: str) -> str:
+    shown = [f'"{said[:79]}…"' if len(said) > 80 else f'"{said}"' for said in map(gist, texts[:_NAMED_NOTES])]
+    return ", ".join(shown) + (f" and {len(texts) - len(shown):,} more" if len(texts) > len(shown) else "")
+
+
+def quoted_words(text: str) -> str:
+    """Picks a note by the longest stretch of it that survives being printed and pasted."""
+    stretches = "".join(c if c.isprintable() else "\n" for c in gist(text)).split("\n")
+    return shlex.quote(max(stretches, key=len)[:200].strip())

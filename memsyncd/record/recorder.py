@@ -3,6 +3,7 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -20,8 +21,8 @@ from memsyncd.store.journal import Journal
 from memsyncd.store.layout import Entry, without_credentials
 from memsyncd.store.objects import blob_id
 from memsyncd.store.project_git import project_of
-from memsyncd.store.state import StateFile
-from memsyncd.workspace.atlas import Atlas
+from memsyncd.store.state import UNLINKED, StateFile
+from memsyncd.workspace.atlas import ATLAS, Atlas
 
 _GIT_POLL = 0.03
 _MANY = 100
@@ -70,7 +71,9 @@ class Recorder:
             self._mark_changed(journal, origin)
 
     def _survey(self, journal: Journal) -> None:
+        last = self.found if self._journal else ATLAS.load(self._places)
         self.found = self._surveyor.survey(self._settings.config, journal.scopes, journal.files)
+        self._note_replaced_links(last.links if last else {})
         self._journal, self._scopes_surveyed = journal, journal.scopes
         self._unreadable = {real: why for real, why in self._unreadable.items() if real in self.found.files}
         for real, pending in list(self.pending.items()):
@@ -78,6 +81,13 @@ class Recorder:
                 pending.file = self.found.files[real]
             elif self._missing(pending.file.key) != pending.file:
                 del self.pending[real]
+
+    def _note_replaced_links(self, earlier: Mapping[str, str]) -> None:
+        """A tool that saves by renaming puts a plain file in a link's place, and says nothing."""
+        replaced = {path: real for path, real in earlier.items() if path in self.found.files}
+        if replaced:
+            with suppress(OSError):
+                UNLINKED.save(self._places, (UNLINKED.load(self._places) or {}) | replaced)
 
     def _mark_changed(self, journal: Journal, origin: Origin) -> None:
         recorded = journal.files
@@ -277,4 +287,13 @@ class Recorder:
             filled_scopes=len({key.scope for key in keys}),
             troubles=(*troubles, *extra),
             remote=without_credentials(self._settings.config.remote),
+            absent_annexes=tuple(self._absent_annexes(recorded.keys() - set(keys))),
+            shared_annexes=found.shared_annexes,
+            in_use=found.in_use,
         )
+
+    def _absent_annexes(self, unseen: set[Key]) -> Iterator[Key]:
+        places = (locate(self.found.scopes, key) for key in unseen)
+        for scope, mount in sorted({place[:2] for place in places if place and place[1].prefix}):
+            if is_present(scope.mounts[0]) and not is_present(mount):
+                yield Key.of(scope.id, mount.prefix.rstrip("/"))

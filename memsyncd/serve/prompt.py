@@ -12,6 +12,8 @@ from memsyncd.agents.table import LOADED_FILES, daily_file
 from memsyncd.errors import Refused
 from memsyncd.model import GLOBAL, Key
 from memsyncd.notes import bullets
+from memsyncd.notes.inert import revealed
+from memsyncd.query.phrases import count
 from memsyncd.serve.access import Access
 from memsyncd.session import Session
 from memsyncd.workspace import contexts
@@ -68,7 +70,7 @@ class Prompt(NamedTuple):
 
 def _inert(text: str) -> str:
     """A note cannot close its own label, and so pass for another source."""
-    return _OUR_TAG.sub("&lt;", text)
+    return _OUR_TAG.sub("&lt;", revealed(text))
 
 
 def _quoted(text: str) -> str:
@@ -87,7 +89,7 @@ def build(access: Access, today: date, budget: int, query: str = "", loaded: Con
     """`loaded` are the real paths of the files that the agent loads by itself."""
     if not is_on(access.session):
         return Prompt(OFF, [], [])
-    whole, seen = Prompt(_heading(access), [], []), set[str]()
+    whole, seen = Prompt(_heading(access) + _alerts(access), [], []), set[str]()
     for key, newest_last in _sources(access, today):
         if not os.path.lexists(access.session.atlas.path_of(key)):
             continue
@@ -112,6 +114,16 @@ def _heading(access: Access) -> str:
         return "Global memory." if is_global else _inert(f"Workspace: {access.scope.name}")
     lines = {"Profile": context.profile, "Context": context.name, "Purpose": context.purpose}
     return _inert("\n".join(f"{label}: {text}" for label, text in lines.items() if text))
+
+
+def _alerts(access: Access) -> str:
+    """One line, with no path and no note's text, since an alert may be about memory that is out of reach."""
+    found = [] if access.is_group else access.session.alerts().open
+    kinds = ", ".join(dict.fromkeys(alert.kind for alert in found))
+    return (
+        kinds
+        and f"\nmemsync has {count(len(found), 'open alert')} ({kinds}). Tell the user to run: memsync status"
+    )
 
 
 def _sources(access: Access, today: date) -> Iterator[tuple[Key, bool]]:

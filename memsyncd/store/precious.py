@@ -1,4 +1,4 @@
-"""The state that nothing can rebuild: accepted alerts, erased texts and intents."""
+"""The state that nothing can rebuild: accepted alerts, erased texts, review marks and intents."""
 
 import os
 import time
@@ -13,7 +13,8 @@ from memsyncd.store import state
 def unreadable(places: Places) -> dict[str, MemsyncError]:
     """Why, by path."""
     loaders: dict[str, Callable[[], object]] = {
-        places.file(file.name): partial(file.load, places) for file in (state.ACCEPTED, state.ERASED)
+        places.file(file.name): partial(file.load, places)
+        for file in (state.ACCEPTED, state.ERASED, state.REVIEWED)
     }
     if os.path.isdir(folder := places.file("intents")) and os.listdir(folder):
         from memsyncd.store.intents import Intent, paths

@@ -57,6 +57,10 @@ ACCEPTED = StateFile("accepted.json", dict[str, str], precious=True)
 """The kind of each accepted alert, by its id."""
 ERASED = StateFile("erased.json", dict[str, bytes], precious=True)
 """By alert id, the texts that were purged from the remote and may still be stored here."""
+REVIEWED = StateFile("reviewed.json", dict[str, str], precious=True)
+"""The last change that has been reviewed: for all files under "", and for some under their key or folder."""
+UNLINKED = StateFile("unlinked.json", dict[str, str], durable=True)
+"""For each link that a plain file has replaced, where it led."""
 
 
 def accepted(places: Places) -> dict[str, str]:

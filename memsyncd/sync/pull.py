@@ -21,7 +21,7 @@ from memsyncd.store.journal import Journal
 from memsyncd.store.layout import Entry
 from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate, folded
-from memsyncd.sync.holds import holds
+from memsyncd.sync.holds import Holds, holds
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.rebase import Applied, Patch, Rebase, Snapshot
 from memsyncd.sync.remote_log import RemoteLog, Version
@@ -137,12 +137,17 @@ class Pull:
         edited = [
             k for k in others if not self._gate.refusal(k, by_checkout=unsent.was_checked_out(index, k))
         ]
-        reasons = holds(session) if keys else {}
+        held = holds(session) if keys else Holds(set(), {}, {})
         rescued = (words for key in keys for words in unsent.reworded_since_published(index, key, link.upto))
         forgotten = unsent.forgotten_after(index, scope, sent), frozenset[str]()
         outgrown = unsent.outgrown_after(index, scope, sent)
         policy = Policy(theirs_first=True, forgotten=forgotten, outgrown=outgrown, rescued=frozenset(rescued))
-        return Incoming(tasks, edited, {key for key in keys if session.atlas.path_of(key) in reasons}, policy)
+        return Incoming(
+            tasks,
+            edited,
+            {k for k in keys if k in held.touched or session.atlas.path_of(k) in held.files},
+            policy,
+        )
 
     def _leave(self, key: Key, at: str | None, why: str) -> None:
         self._links[key.scope].behind[key.path] = at

@@ -12,7 +12,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import catalog, unsent
 from memsyncd.index.unsent import LocalEdit
 from memsyncd.model import Action, Change, Key, Origin, secret_id
-from memsyncd.notes import secrets
+from memsyncd.notes import flaws, secrets
 from memsyncd.notes.document import plain, restyled
 from memsyncd.notes.merge import Unmergeable
 from memsyncd.notes.policy import Policy
@@ -20,7 +20,7 @@ from memsyncd.session import Session
 from memsyncd.store import layout, state
 from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate
-from memsyncd.sync.holds import holds
+from memsyncd.sync.holds import Holds, holds
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.pull import Pulled
 from memsyncd.sync.rebase import Patch, Rebase
@@ -38,6 +38,8 @@ class FileToPush(NamedTuple):
     local: bytes | None
     published: bytes | None
     hold: str | None
+    doubt: str | None
+    """Set if some of its changes are held, while the others go out."""
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Push:
         self._accepted = state.accepted(session.places)
         self._parcels: dict[tuple[float, str], PlannedCommit] = {}
         self._staying: dict[str, dict[str, bool]] = {scope: {} for scope in links}
-        self._upto = ""
+        self._upto, self._holds = "", Holds(set(), {}, {})
         self.held: list[Unsynced] = []
         self.excluded: list[Unsynced] = []
 
@@ -72,17 +74,15 @@ class Push:
         return [self._parcels[place] for place in sorted(self._parcels)]
 
     def plan(self) -> None:
-        index, atlas = self._session.index, self._session.atlas
+        index = self._session.index
         # One view of the index, or a hold could be lifted by a change that is not among those sent.
         with index.snapshot():
             self._upto = unsent.last_local_change(index) or _START
-            reasons, files = holds(self._session), []
+            self._holds, files = holds(self._session), []
             for scope, link in self._links.items():
                 changed = self._changed(scope, link)
                 for key in sorted(changed.keys() | {Key.of(scope, path) for path in link.waiting}):
-                    if file := self._examine(
-                        key, link, changed.get(key, []), reasons.get(atlas.path_of(key))
-                    ):
+                    if file := self._examine(key, link, changed.get(key, [])):
                         files.append(file)
             sources = self._sources_of([file.key for file in files if file.hold])
             files = [file._replace(hold=file.hold or sources.get(file.key)) for file in files]
@@ -107,9 +107,7 @@ class Push:
             )
         return found
 
-    def _examine(
-        self, key: Key, link: Link, changes: list[LocalEdit], reason: str | None
-    ) -> FileToPush | None:
+    def _examine(self, key: Key, link: Link, changes: list[LocalEdit]) -> FileToPush | None:
         """None for a file that does not sync just now."""
         session, scope, path = self._session, key.scope, key.path
         why = self._gate.refusal(key, by_checkout=unsent.was_checked_out(session.index, key))
@@ -125,39 +123,68 @@ class Push:
             local = self._pulled.files.get(key, local)  # In a preview, what came in is not in the journal.
         published = self._published(link.published(key))
         local = local and restyled(self._erase(key, local), published)
-        return FileToPush(key, changes, local, published, self._secret_in(key, local, published) or reason)
+        hold, doubt = self._holds.files.get(session.atlas.path_of(key)), self._holds.touched.get(key)
+        if doubt and not link.upto and published is not None:
+            hold = doubt  # A file that joins has no changes to tell apart.
+        return FileToPush(
+            key, changes, local, published, self._secret_in(key, local, published) or hold, doubt
+        )
 
     def _plan_scope(self, scope: str, files: list[FileToPush]) -> None:
-        link, free = self._links[scope], []
-        for file in files:
-            if not file.hold:
-                free.append(file)
-                continue
-            if plain(file.local) != plain(file.published):
-                self.held.append(Unsynced(self._session.atlas.path_of(file.key), file.hold))
-            self._staying[scope][file.key.path] = True
-        unpublished = {file.key: self._unpublished(file, link) for file in free}
+        link = self._links[scope]
+        unpublished = {file.key: None if file.hold else self._unpublished(file, link) for file in files}
         replayable = [
-            file._replace(changes=own) for file in free if (own := unpublished[file.key]) is not None
+            file._replace(changes=own) for file in files if (own := unpublished[file.key]) is not None
         ]
         replayed = self._replayed(scope, replayable)
-        for file in free:
-            steps = self._checked(file, replayed.get(file.key, []))
-            if steps is None and plain(file.local) != plain(file.published):
-                steps = [(float("inf"), self._squash(scope, link), file.local)]
-            for position, change, content in steps or ():
-                self._parcels.setdefault((position, scope), PlannedCommit(change)).files[file.key] = content
+        for file in files:
+            steps = [
+                (*step[:2], step[2] and self._erase(file.key, step[2])) for step in replayed.get(file.key, [])
+            ]
+            goal = file.local
+            if reason := file.hold or file.doubt:
+                is_fit = steps and self._is_fit(file, steps[-1][2])
+                goal = steps[-1][2] if is_fit else file.published
+                self._staying[scope][file.key.path] = True
+                if plain(goal) != plain(file.local):
+                    self.held.append(Unsynced(self._session.atlas.path_of(file.key), reason))
+            if not self._lead_to(goal, file, steps):
+                steps = [(float("inf"), self._squash(scope, link), goal)]
+            steps[-1], before = (*steps[-1][:2], goal), file.published
+            for position, change, content in steps:
+                if plain(content) != plain(before):
+                    self._parcels.setdefault((position, scope), PlannedCommit(change)).files[file.key] = (
+                        content
+                    )
+                before = content
 
     def _unpublished(self, file: FileToPush, link: Link) -> list[LocalEdit] | None:
-        """Its changes that the remote lacks, or None if they must go out as one."""
+        """Its changes that the remote lacks and may have, or None if the file must go out as it stands."""
         changes, ids = file.changes, [each.change.id for each in file.changes]
-        if ours := self._pulled.ours.get(file.key):
-            if not ours.issubset(ids):
-                return None
-            changes = changes[max(map(ids.index, ours)) + 1 :]
-        return (
-            None if link.waiting.get(file.key.path) or any(each.is_suspect for each in changes) else changes
-        )
+        ours = self._pulled.ours.get(file.key, set())
+        if known := ours.intersection(ids):
+            changes = changes[max(map(ids.index, known)) + 1 :]
+        if file.doubt:
+            return [
+                e
+                for e in changes
+                if e.seq not in self._holds.changes and e.change.origin is not Origin.CHECKOUT
+            ]
+        is_plain = ours == known and not link.waiting.get(file.key.path)
+        return changes if is_plain and not any(each.is_suspect for each in changes) else None
+
+    def _lead_to(self, goal: bytes | None, file: FileToPush, steps: list[Replayed]) -> bool:
+        """Other machines merge every step, so a replay that strays from the file would mislead them."""
+        if not steps or _words(steps[-1][2]) != _words(goal) or not self._links[file.key.scope].upto:
+            return False
+        return all(self._is_fit(file, content) for *_, content in steps[:-1])
+
+    def _is_fit(self, file: FileToPush, content: bytes | None) -> bool:
+        """For a version that is not the file as it stands, which no alert speaks for."""
+        form = self._session.atlas.format(file.key)
+        had = flaws.count(form, file.published or b"")
+        is_worse = any(n > had.get(kind, 0) for kind, n in flaws.count(form, content or b"").items())
+        return not is_worse and not self._secret_in(file.key, content, file.published)
 
     def _replayed(self, scope: str, files: list[FileToPush]) -> dict[Key, list[Replayed]]:
         """Each change as it looks on the published tip."""
@@ -185,17 +212,6 @@ class Push:
         except Unmergeable as error:
             return self._replayed(scope, [file for file in files if file.key != error.key])
         return found
-
-    def _checked(self, file: FileToPush, steps: list[Replayed]) -> list[Replayed] | None:
-        """Other machines merge every step, so a replay that strays from the file would mislead them."""
-        steps = [(*step[:2], step[2] and self._erase(file.key, step[2])) for step in steps]
-        if not steps or _words(steps[-1][2]) != _words(file.local):
-            return None
-        steps[-1] = *steps[-1][:2], file.local
-        if any(self._secret_in(file.key, content, file.published) for *_, content in steps[:-1]):
-            return None
-        earlier = [file.published, *(content for *_, content in steps)]
-        return [step for step, before in zip(steps, earlier, strict=False) if plain(step[2]) != plain(before)]
 
     def _published(self, key: Key) -> bytes | None:
         with suppress(Refused):

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from memsyncd.index.moves import MOVE_SECONDS
-from memsyncd.model import Action, Change, Key, Origin
+from memsyncd.model import INCIDENT_SECONDS, Action, Change, Key, Origin
 from memsyncd.notes.document import plain, restyled
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.matcher import match_alone
@@ -129,7 +128,7 @@ class Rebase:
         for old, new in pairs:
             first, last = sorted((old[0], new[0]))
             seconds = abs((steps[last].change.time - steps[first].change.time).total_seconds())
-            if old[1] != new[1] and (seconds <= MOVE_SECONDS or old[2].words == new[2].words):
+            if old[1] != new[1] and (seconds <= INCIDENT_SECONDS or old[2].words == new[2].words):
                 ends[first] = max(ends.get(first, last), last)
         return ends
 

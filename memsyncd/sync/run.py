@@ -12,7 +12,7 @@ from itertools import count
 
 from memsyncd.errors import Damaged, MemsyncError, Refused, explain
 from memsyncd.index import catalog
-from memsyncd.model import AlertKind, Key
+from memsyncd.model import AlertKind, Change, Key
 from memsyncd.session import Session
 from memsyncd.store import sync_state, upkeep
 from memsyncd.store.layout import SHARED
@@ -21,6 +21,7 @@ from memsyncd.store.presence import Failure
 from memsyncd.store.sync_state import LINKS, STATUS, Link, SyncStatus, Unsynced
 from memsyncd.sync import tombstones
 from memsyncd.sync.gate import Gate
+from memsyncd.sync.mend import mend
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.pull import Pull
 from memsyncd.sync.push import Push
@@ -38,6 +39,7 @@ class Report:
     changes_in: int = 0
     changes_out: int = 0
     left_out: list[tuple[Key, str]] = field(default_factory=list)
+    mended: list[tuple[Key, Change]] = field(default_factory=list)
     status: SyncStatus = SyncStatus()
     unfinished: bool = False
     """Something waits for another sync, even if nothing else happens."""
@@ -72,6 +74,7 @@ def sync(session: Session, *, send: bool = True) -> Report:
         if session.settings.error:
             raise session.settings.error  # The broken edit may be the one that makes a scope private.
         with open_mirror(session, url) as mirror:
+            mended = mend(session)
             try:
                 report = _rounds(session, mirror, send)
             except (Damaged, SyncFailed) as fault:
@@ -84,6 +87,7 @@ def sync(session: Session, *, send: bool = True) -> Report:
         failure = Failure(error.message, error.hint, AlertKind.SYNC_FAILING)
         STATUS.save(places, sync_state.status(places)._replace(failure=failure))
         raise
+    report.mended = mended
     report.status = report.status._replace(worked=time.time())
     STATUS.save(places, report.status)
     return report

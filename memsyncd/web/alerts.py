@@ -54,7 +54,9 @@ def accept(alert: str) -> Response:
 
 @views.post("/alerts/<alert>/reopen")
 def reopen(alert: str) -> Response:
-    reopen_alerts(site().session.places, [alert])
+    session = site().session
+    parts = [each for found in session.alerts().accepted if found.id == alert for each in found.parts]
+    reopen_alerts(session.places, [alert, *parts])
     return site().say(Notice("That alert is open again."), ".alerts")
 
 

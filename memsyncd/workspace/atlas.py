@@ -34,6 +34,12 @@ class Atlas(NamedTuple):
     troubles: tuple[Alert, ...]
     remote: str
     """Without its credentials."""
+    absent_annexes: tuple[Key, ...] = ()
+    """The folders that agents kept for present workspaces, which had files and are gone."""
+    shared_annexes: Mapping[str, tuple[str, ...]] = {}
+    """The folders that an agent keeps for several workspaces at once, with those workspaces."""
+    in_use: Mapping[str, str] = {}
+    """By identity, the workspace that OpenClaw's settings name."""
 
     def path_of(self, key: Key) -> str:
         found = locate(self.scopes, key)

@@ -25,6 +25,10 @@ def _candidates(layout: str) -> list[tuple[Agent, Trait]]:
     return own + [(agent, trait) for agent, trait in pairs if trait.where == "workspace" and in_workspace]
 
 
+def has_topics(layout: str) -> bool:
+    return any(trait.listed_in for _, trait in _candidates(layout))
+
+
 def traits_of(scopes: Mapping[str, Scope], key: Key) -> tuple[Agent, Trait]:
     if found := locate(scopes, key):
         _, mount, path = found

@@ -1,5 +1,8 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
-from helpers.machine import sync, texts, tip, wait_until, write
+from helpers.machine import everything_in, python_with, sync, texts, tip, wait_until, write
 from helpers.samples import SECRET
 
 pytestmark = pytest.mark.usefixtures("no_grace")
@@ -87,7 +90,8 @@ def test_a_stale_write_does_not_take_other_machines_notes(pair, stale):
     a.record(stale)
     sync(a, b)
     assert "desktop" in b.read()
-    a.fix(a.alerts("lost-update")[0])
+    for alert in a.alerts("lost-update"):  # One that adds nothing of its own is not mended unasked.
+        a.fix(alert)
     sync(a, b)
     assert a.read() == b.read()
     assert set(a.read().splitlines()) == {*stale.splitlines(), "- From the desktop", "- Also this"}
@@ -229,3 +233,81 @@ def test_two_rewordings_that_are_unlike_each_other_are_a_conflict_too(pair):
     assert len(laptop.alerts("conflict")) == 1
     desktop.fix(desktop.alerts("conflict")[0])
     assert desktop.read() == "- a\n- Be brief please\n- c\n"
+
+
+@pytest.mark.parametrize("ending", ["--accept", "--fix"])
+def test_a_wipe_is_held_and_later_notes_flow(pair, ending):
+    a, b = pair
+    a.record("- d\n")
+    later = [f"- Remark {number * 7919:x}\n" for number in range(10)]
+    for count, line in enumerate(later, 1):
+        a.record(a.read() + line)
+        if count % 3 == 1:
+            sync(a, b)
+    assert b.read() == "".join(["- a\n- b\n- c\n", *later])
+    assert len(a.json("status")["sync"]["held"]) == 1
+    a.ok("resolve", a.alerts("wipe")[0]["id"], ending)
+    sync(a, b)
+    assert texts(a, b) == ["".join(["- a\n- b\n- c\n" if ending == "--fix" else "", "- d\n", *later])] * 2
+
+
+@pytest.mark.parametrize(
+    "text", ["- Be brief\U000e006f\U000e0062\n", "<<<<<<< a\n- x\n=======\n- y\n>>>>>>> b\n"]
+)
+def test_a_flaw_stays_out_of_the_remote(pair, remote, text):
+    a, b = pair
+    a.record(a.read() + text)
+    a.record("- first\n" + a.read())
+    sync(a, b)
+    assert b.read() == "- first\n- a\n- b\n- c\n"
+    a.fix(a.alerts()[0])
+    sync(a, b)
+    assert a.read() == b.read()
+    assert text.encode() not in everything_in(remote)
+
+
+@pytest.mark.parametrize(
+    ("delivered", "saved", "expected"),
+    [
+        ("- a\n- b\n- c\n- User prefers dark mode\n", "- User prefers short answers\n", None),
+        ("- a\n- b\n- c\n- Fact 3 from the desktop\n", "- Fact 3 from the laptop\n", None),
+        ("- a\n- c\n", "- new\n", None),
+        ("- a\n- b and more\n- c\n", "- new\n", None),
+        ("- a\n- b\n- c\n- Meet at 9\n", "- Meet at 10\n", "- a\n- b\n- c\n- Meet at 10\n"),
+    ],
+)
+def test_a_stale_save_over_what_sync_has_just_delivered_mends_itself(pair, delivered, saved, expected):
+    a, b = pair
+    b.record(delivered)
+    sync(b, a)
+    write(a.memory, "- a\n- b\n- c\n" + saved)
+    output = a.ok("sync")
+    b.ok("sync")
+    assert texts(a, b) == [expected or delivered + saved] * 2
+    assert a.alerts() == []
+    if not expected:
+        a.ok(*output.partition("Undo: memsync ")[2].split()[:2])
+        sync(a, b)
+        assert texts(a, b) == ["- a\n- b\n- c\n" + saved] * 2
+
+
+def test_three_daemons_converge_with_writers_that_save_from_old_copies(pair, new_machine, remote):
+    machines = [*pair, new_machine("server").set_up()]
+    machines[2].ok("sync", "--remote", remote, "--yes")
+    hurried = "import memsyncd.daemon.syncer as s; s._ACTIVE_POLL = s._PUSH_SECONDS = 0.2"
+    for machine in machines:
+        machine.start_daemon(python_with(hurried))
+
+    def writer(machine):
+        for number in range(6):
+            copy = machine.read()
+            time.sleep(1)
+            write(machine.memory, f"{copy}- Note {number} from the {machine.home.name}\n")
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(writer, machines))
+    notes = ["- a", "- b", "- c", *(f"- Note {n} from the {m.home.name}" for m in machines for n in range(6))]
+    wait_until(
+        lambda: len(set(texts(*machines))) == 1 and sorted(machines[0].read().splitlines()) == sorted(notes)
+    )
+    assert [machine.alerts() for machine in machines] == [[]] * 3
