@@ -213,6 +213,11 @@ class Change(NamedTuple):
         return self.id[:SHORT_ID]
 
     @property
+    def is_unasked(self) -> bool:
+        """Whether another program made it, to files that were recorded already."""
+        return self.origin in (Origin.EXTERNAL, Origin.OFFLINE) and not self.action
+
+    @property
     def is_users_removal(self) -> bool:
         """Whether whatever it removed was removed by the user's own command."""
         return self.action in REMOVALS and not self.agent

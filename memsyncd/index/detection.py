@@ -23,9 +23,8 @@ class Detector:
         self, seq: int, change: Change, revisions: Sequence[Revision], recent: int, moves: Moves
     ) -> None:
         losses = Losses(self._db, seq, change, recent)
-        is_unasked = change.origin in (Origin.EXTERNAL, Origin.OFFLINE) and not change.action
         for revision in revisions:
-            if is_unasked:
+            if change.is_unasked:
                 may_be_stale = revision.removed or moves.has_returns or revision.counts["edited"]
                 stale = (
                     stale_save(self._db, seq, int(change.time.timestamp()), revision)

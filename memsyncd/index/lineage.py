@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from memsyncd.index.fingerprints import fingerprint_of, number_for, theme_number
 from memsyncd.index.words import searchable
-from memsyncd.model import Action, Change, Key
+from memsyncd.model import INCIDENT_SECONDS, Action, Change, Key
+from memsyncd.notes.damage import is_plainly_reworded
 from memsyncd.notes.difference import Difference, Successor, differences
 from memsyncd.notes.forest import Forest
 from memsyncd.notes.links import Links
@@ -61,6 +62,8 @@ class Lineage:
         old = Forest({key: each.old for key, each in sorted(files.items()) if each.old is not None})
         new = Forest({key: each.new for key, each in sorted(files.items()) if each.new is not None})
         links = match(old, new, loose=change.action is Action.CONFLICT)
+        if change.is_unasked and (missed := self._likely_missed(change, links, files)):
+            links = match(old, new, dict.fromkeys(missed, -1))
         found = differences(links)
         for key, revision in files.items():
             if revision.new:
@@ -73,6 +76,23 @@ class Lineage:
             )
             if revision.new and key not in links.unchanged:
                 self._follow_sections(key, revision, links)
+
+    def _likely_missed(self, change: Change, links: Links, files: dict[Key, Revision]) -> list[int]:
+        """A note that sync has just delivered, and that a lookalike replaces, was probably never seen."""
+        missed = []
+        for i in links.changed():
+            was, j = links.old.notes[i], links.image[i]
+            if j < 0 or not was.is_content or was.identity:
+                continue
+            is_just_delivered = self._db.execute(
+                "SELECT 1 FROM wordings w JOIN changes c ON c.seq = born"
+                " WHERE w.id = ? AND (origin = 'sync' OR action = 'mend') AND action != 'first' AND"
+                " arrived >= ?",
+                (files[links.old.key_of(i)].was[was.number], change.time.timestamp() - INCIDENT_SECONDS),
+            ).fetchone()
+            if is_just_delivered and _only_looks_alike(links, i, j):
+                missed.append(i)
+        return missed
 
     def _carry_over(self, key: Key, revision: Revision, links: Links) -> None:
         span, kept = links.new.span(key), links.unchanged.get(key, 0)
@@ -183,3 +203,8 @@ class Lineage:
         written = self._db.execute("SELECT text, id FROM wordings WHERE born = ? AND file = ?", (seq, file))
         rows = sorted((theme_number(text), wording) for text, wording in written)
         self._db.executemany("INSERT INTO themes VALUES (?, ?)", rows)
+
+
+def _only_looks_alike(links: Links, i: int, j: int) -> bool:
+    was, now = links.old.notes[i], links.new.notes[j]
+    return links.old.key_of(i) == links.new.key_of(j) and not is_plainly_reworded(was.words, now.words)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from memsyncd.index.lineage import Revision, Written
 from memsyncd.model import INCIDENT_SECONDS, Action, Origin
-from memsyncd.notes.damage import is_plainly_reworded
 
 _DEPTH = 30
 """How many versions back its beginning is looked for."""
@@ -40,15 +39,12 @@ def stale_save(db: sqlite3.Connection, seq: int, time: int, revision: Revision) 
         is_incoming = origin == Origin.SYNC or action == Action.MEND
         is_race = is_race and is_incoming and time - arrived <= INCIDENT_SECONDS
         is_own = not is_incoming and not (is_blind and origin == Origin.MEMSYNC)
-        if db.execute(
-            "SELECT 1 FROM wordings WHERE born = ? AND file = ? AND died IS NULL AND is_content",
-            (since, file),
-        ).fetchone():
+        if db.execute(_SURVIVOR, (since, file)).fetchone():
             break
         went |= dict(db.execute(_ENDED, (since, file)))
         for wording, fingerprint, died in db.execute(_BEGUN, (since, file)):
             went.pop(wording, None)
-            came |= {wording: fingerprint} if died == seq else {}
+            came |= {wording: fingerprint} if died in (seq, None) else {}
         # What went and came back since counts as neither.
         before, after = set(went.values()) - set(came.values()), set(came.values()) - set(went.values())
         dropped = {wording for wording, fingerprint in came.items() if fingerprint in after}
@@ -56,7 +52,7 @@ def stale_save(db: sqlite3.Connection, seq: int, time: int, revision: Revision) 
         is_undone = (
             before <= written
             and dropped <= removed | heirs.keys()
-            and all(each.fingerprint in before or (is_race and not _is_rewording(each)) for each in replaced)
+            and all(each.fingerprint in before for each in replaced)
         )
         if not is_undone or len(dropped) + len(before) <= most:
             continue
@@ -79,11 +75,10 @@ _ENDED = (
     "SELECT id, fingerprint FROM wordings WHERE died = ?1 AND file = ?2 AND removed AND is_content UNION ALL"
     " SELECT id, fingerprint FROM wordings WHERE died = ?1 AND file = ?2 AND NOT removed AND is_content"
 )
+_SURVIVOR = (
+    "SELECT 1 FROM wordings w WHERE born = ? AND file = ? AND died IS NULL AND is_content"
+    " AND NOT EXISTS (SELECT 1 FROM wordings WHERE note = w.note AND fingerprint = w.fingerprint AND"
+    " id < w.id)"
+)
 _BEGUN = "SELECT id, fingerprint, died FROM wordings WHERE born = ? AND file = ? AND is_content"
 _AFTER = "SELECT after FROM edits WHERE seq = ? AND file = ?"
-
-
-def _is_rewording(written: Written) -> bool:
-    return (
-        written.is_only_moved or not written.was or is_plainly_reworded(written.was.words, written.note.words)
-    )

@@ -86,17 +86,14 @@ def moved_from(index: Index, key: Key, published: str | None) -> list[Key]:
     return [row[0] for row in index.rows(query, (key, published))]
 
 
-def reworded_since_published(index: Index, key: Key, upto: str) -> frozenset[str]:
-    """The notes of that file that were reworded here after the change `upto`, and that came before it."""
-    query = f"""
-        WITH sent (seq) AS (SELECT coalesce(min(seq), 0) FROM changes WHERE id = ?2)
-        SELECT now.folded FROM sent CROSS JOIN edits e ON e.file = {_FILE} AND e.seq > sent.seq AND e.edited
-        CROSS JOIN wordings now ON now.born = e.seq AND now.file = e.file AND now.died IS NULL
-        JOIN wordings first ON first.note = now.note AND first.id != now.id
-        JOIN changes c ON c.seq = first.born
-        WHERE first.born <= sent.seq OR c.origin = 'sync'
+def rescued_after(index: Index, scope: str, seq: int) -> frozenset[str]:
+    """The current words of the notes that have outlived another machine's deletion since that change."""
+    query = """
+        SELECT now.folded FROM changes c INDEXED BY conflicts CROSS JOIN wordings w ON w.born = c.seq
+        JOIN wordings now ON now.note = w.note AND now.died IS NULL
+        WHERE c.action = 'conflict' AND c.seq > ? AND c.scope = ? AND w.previous IS NULL
     """
-    return frozenset(row[0] for row in index.rows(query, (key, upto)))
+    return frozenset(row[0] for row in index.rows(query, (seq, scope)))
 
 
 def forgotten_after(index: Index, scope: str, seq: int) -> frozenset[str]:

@@ -138,10 +138,10 @@ class Pull:
             k for k in others if not self._gate.refusal(k, by_checkout=unsent.was_checked_out(index, k))
         ]
         held = holds(session) if keys else Holds(set(), {}, {})
-        rescued = (words for key in keys for words in unsent.reworded_since_published(index, key, link.upto))
+        rescued = unsent.rescued_after(index, scope, sent)
         forgotten = unsent.forgotten_after(index, scope, sent), frozenset[str]()
         outgrown = unsent.outgrown_after(index, scope, sent)
-        policy = Policy(theirs_first=True, forgotten=forgotten, outgrown=outgrown, rescued=frozenset(rescued))
+        policy = Policy(theirs_first=True, forgotten=forgotten, outgrown=outgrown, rescued=rescued)
         return Incoming(
             tasks,
             edited,

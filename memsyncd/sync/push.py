@@ -175,7 +175,11 @@ class Push:
 
     def _lead_to(self, goal: bytes | None, file: FileToPush, steps: list[Replayed]) -> bool:
         """Other machines merge every step, so a replay that strays from the file would mislead them."""
-        if not steps or _words(steps[-1][2]) != _words(goal) or not self._links[file.key.scope].upto:
+        if not steps or _words(steps[-1][2]) != _words(goal):
+            return False
+        if file.doubt and any(
+            each.is_suspect and each.seq not in self._holds.changes for each in file.changes
+        ):
             return False
         return all(self._is_fit(file, content) for *_, content in steps[:-1])
 

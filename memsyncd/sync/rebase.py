@@ -12,6 +12,7 @@ from memsyncd.notes.matcher import match_alone
 from memsyncd.notes.merge import Formats, merge
 from memsyncd.notes.note import Note
 from memsyncd.notes.policy import Policy, Winner
+from memsyncd.notes.words import gist
 
 Snapshot = dict[Key, bytes | None]
 
@@ -83,6 +84,8 @@ class Rebase:
             files, conflicts = merge(self._formats, base, *sides, policy._replace(winner=Winner.EARLIER))
             yield from self._take(step.position, step.change, files)
         if conflicts:
+            kept = {gist(each.ours).casefold() for each in conflicts if each.ours and not each.theirs}
+            self._policy = self._policy._replace(rescued=self._policy.rescued | kept)
             settling = Change.new(self._machine, Origin.SYNC, step.change.scope, Action.CONFLICT)
             files = merge(self._formats, base, *sides, policy).files
             yield from self._take(step.position + 0.5, settling._replace(undoes=(step.change.id,)), files)

@@ -1,8 +1,9 @@
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers.machine import everything_in, python_with, sync, texts, tip, wait_until, write
+from helpers.machine import LONG, everything_in, python_with, sync, texts, tip, wait_until, write
 from helpers.samples import SECRET
 
 pytestmark = pytest.mark.usefixtures("no_grace")
@@ -310,4 +311,24 @@ def test_three_daemons_converge_with_writers_that_save_from_old_copies(pair, new
     wait_until(
         lambda: len(set(texts(*machines))) == 1 and sorted(machines[0].read().splitlines()) == sorted(notes)
     )
+    assert [machine.alerts() for machine in machines] == [[]] * 3
+
+
+@pytest.mark.parametrize("seed", range(100 if LONG else 4))
+def test_writers_that_save_from_old_copies_lose_nothing_in_any_order(pair, new_machine, remote, seed):
+    machines, chance = [*pair, new_machine("server").set_up()], random.Random(seed)
+    machines[2].ok("sync", "--remote", remote, "--yes")
+    copies, notes = {machine: machine.read() for machine in machines}, ["- a", "- b", "- c"]
+    for _ in range(40):
+        machine = chance.choice(machines)
+        if chance.random() < 0.55:
+            machine.ok("sync")
+            continue
+        number = sum(machine.home.name in note for note in notes)
+        notes.append(f"- Note {number} from the {machine.home.name}")
+        write(machine.memory, f"{copies[machine]}{notes[-1]}\n")
+        copies[machine] = machine.read()
+        machine.ok("log", "-n", 0)
+    sync(*machines)
+    assert [sorted(text.splitlines()) for text in texts(*machines)] == [sorted(notes)] * 3
     assert [machine.alerts() for machine in machines] == [[]] * 3
