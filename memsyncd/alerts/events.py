@@ -8,8 +8,10 @@ from itertools import groupby
 from memsyncd.alerts.messages import note_option, recorded
 from memsyncd.index import incidents
 from memsyncd.index.connection import Index
+from memsyncd.index.fingerprints import fingerprint_of
 from memsyncd.index.history import short_id
 from memsyncd.model import Alert, AlertKind, alert_id
+from memsyncd.notes.words import gist
 from memsyncd.query.phrases import count, named, quoted_words
 from memsyncd.workspace.atlas import Atlas
 
@@ -41,6 +43,21 @@ def conflicts(index: Index, atlas: Atlas) -> Iterator[Alert]:
         else:
             message = f"was reworded on two machines: {named(kept)} stands, and {machine} had {named(other)}"
         hint = f"memsync revert {short_id(index, change)} {note_option(kept)}"
+        if other is None and incidents.removed_copies(index, fingerprint_of(gist(kept))) > 1:
+            # No machine meant the last copy to go.
+            message = (
+                f"keeps the last copy of a note, of which two machines each removed another: {named(kept)}"
+            )
+            own_id = alert_id(change, key, kept)
+            yield Alert(
+                AlertKind.CONFLICT,
+                atlas.path_of(key),
+                message,
+                f"memsync resolve {own_id} --accept",
+                own_id,
+                (change,),
+            )
+            continue
         path, subjects = atlas.path_of(key), (kept, other) if other else (kept,)
         yield Alert(
             AlertKind.CONFLICT, path, message, hint, alert_id(change, key, kept), (change,), (), subjects

@@ -99,7 +99,7 @@ def alert_lines(session: Session, alert: Alert) -> Iterator[str]:
     own = alert.path in (session.places.repository, session.places.config)
     subject = "" if own else f"{session.places.shorten(alert.path)} "
     yield f"{paint('!', 'red')} {alert.kind}: {safe(subject + alert.message)}"
-    if alert.id and alert.can_be_accepted:
+    if alert.id and alert.can_be_accepted and not alert.hint.endswith("--accept"):
         yield f"    {FIXES.get(alert.kind, 'to fix it'):17} {safe(alert.hint)}"
         yield f"    {'it is as intended':17} memsync resolve {alert.id} --accept"
     else:

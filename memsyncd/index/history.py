@@ -289,3 +289,9 @@ def seqs_of(index: Index, change_id: str) -> list[int]:
 def ids_at(index: Index, seqs: Iterable[int]) -> dict[int, str]:
     query = "SELECT seq, c.id FROM json_each(?) j CROSS JOIN changes c ON seq = j.value"
     return dict(index.rows(query, (str(sorted(seqs)),)))
+
+
+def readable_blob(index: Index, file: int) -> str | None:
+    """The version whose notes the index has."""
+    blob: str | None = index.value("SELECT blob FROM contents WHERE file = ?", (file,))
+    return blob

@@ -139,3 +139,13 @@ def malformed(index: Index) -> list[tuple[Key, str, str, int | None]]:
 
 def near_limits(index: Index) -> list[tuple[Key, str]]:
     return index.rows(f"SELECT key, {_LAST_CHANGE} FROM files f WHERE near_limit AND fault IS NULL")
+
+
+def removed_copies(index: Index, fingerprint: int) -> int:
+    return int(
+        index.value(
+            "SELECT max(count(DISTINCT note), count(DISTINCT file)) FROM wordings WHERE fingerprint"
+            " = ? AND died",
+            (fingerprint,),
+        )
+    )

@@ -11,7 +11,7 @@ from memsyncd.index.history import FileEdit, logged
 from memsyncd.index.words import MOST_WORDS, phrases
 from memsyncd.model import Key
 from memsyncd.notes.note import Note
-from memsyncd.notes.words import gist
+from memsyncd.notes.words import gist, unmarked
 
 CURRENT, REMOVED, EVER = "died IS NULL", "removed", "1"
 """Which wordings to look at."""
@@ -170,16 +170,6 @@ def next_change(index: Index, key: Key, folded: str, since: int) -> int | None:
     return seq
 
 
-def arrived_after(index: Index, key: Key, seq: int) -> frozenset[str]:
-    """The current notes of that file that are nested in another, and first arrived after that change."""
-    query = """
-        SELECT folded FROM files f CROSS JOIN edits e ON e.file = f.id AND e.seq > ?2
-        CROSS JOIN wordings w ON w.born = e.seq AND w.file = f.id WHERE key = ?1 AND died IS NULL
-        AND text GLOB '[ \t]*' AND NOT EXISTS (SELECT 1 FROM wordings WHERE note = w.note AND born <= ?2)
-    """
-    return frozenset(row[0] for row in index.rows(query, (key, seq)))
-
-
 def last_index_line(index: Index, holder: Key, topic: Key) -> Wording | None:
     """The line that listed that topic, as it was last removed."""
     where = "key = ? AND removed AND instr(text, '](') ORDER BY died DESC"
@@ -196,4 +186,34 @@ def files_with_heading(index: Index, title: str, files: Files) -> list[tuple[Key
         " f ON f.id = file"
         f" WHERE words MATCH ? AND {CURRENT} AND fault IS NULL AND {files.sql('+file')}",
         (f"section : ({' '.join(words)})",),
+    )
+
+
+def reworded_headings(index: Index, folded: str, files: Files) -> list[tuple[int, int, str, str]]:
+    """Newest first, each change that brought the text into a heading, its file, and the two texts."""
+    query = f"SELECT seq, file, before, after FROM headings WHERE {files.sql('file')} ORDER BY seq DESC"
+    return [
+        row for row in index.rows(query) if folded in row[3].casefold() and folded not in row[2].casefold()
+    ]
+
+
+def with_words(index: Index, folded: str, files: Files) -> list[Wording]:
+    """The current notes that have the text, also where marks of emphasis or code break it up."""
+    found, words = with_text(index, folded, files, CURRENT), " + ".join(phrases(folded))
+    where = f"w.id IN (SELECT rowid FROM words WHERE words MATCH ?) AND {CURRENT} AND {files.sql('+file')}"
+    marked = _select(index, f"{where} AND folded GLOB '*[*_`]*'", (words,)) if words else []
+    return list(
+        dict.fromkeys([*found, *(each for each in marked if unmarked(folded) in unmarked(each.folded))])
+    )
+
+
+def destinations(index: Index, file: int, after: int) -> list[tuple[Key, int]]:
+    """The other files that its notes have moved to since that change."""
+    return index.rows(
+        "SELECT DISTINCT key, f.id FROM edits e CROSS JOIN wordings old ON old.died = e.seq AND"
+        " old.file = e.file"
+        " AND NOT old.removed CROSS JOIN links ON links.old = old.id JOIN wordings new ON new.id = links.new"
+        " JOIN files f ON f.id = new.file WHERE e.file = ?1 AND e.seq > ?2 AND e.moved_out AND"
+        " new.file != ?1 LIMIT 20",
+        (file, after),
     )

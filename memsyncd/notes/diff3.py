@@ -19,18 +19,28 @@ class Hunk(NamedTuple):
     last: int
 
 
-def _hunks(image: list[int], length: int, side: int) -> Iterator[Hunk]:
+def _hunks(base: Sequence[str], items: Sequence[str], image: list[int], side: int) -> Iterator[Hunk]:
     start = first = 0
-    for end, last in enumerate([*image, length]):
+    for end, last in enumerate([*image, len(items)]):
         if last < 0:
             continue
         if end - start == last - first:
             yield from (
                 Hunk(start + n, start + n + 1, side, first + n, first + n + 1) for n in range(end - start)
             )
+        elif 0 < end - start < last - first and _begins_alike(base[start:end], items[first:last]):
+            # Those items were changed, and more were added behind them.
+            size = end - start
+            yield from (Hunk(start + n, start + n + 1, side, first + n, first + n + 1) for n in range(size))
+            yield Hunk(end, end, side, first + size, last)
         else:
             yield Hunk(start, end, side, first, last)
         start, first = end + 1, last + 1
+
+
+def _begins_alike(old: Sequence[str], new: Sequence[str]) -> bool:
+    pairs = ((set(a.casefold().split()), set(b.casefold().split())) for a, b in zip(old, new, strict=False))
+    return all(2 * len(was & now) > len(was) for was, now in pairs)
 
 
 def merge_sequences(
@@ -42,7 +52,7 @@ def merge_sequences(
     """The result, and whether the sides conflict. Edits to neighbouring items do not. Ours is side 0."""
     old, *marks = ([same(item) for item in version] for version in (base, *sides))
     images = [match(old, new) for new in marks]
-    hunks = sorted(hunk for side in (0, 1) for hunk in _hunks(images[side], len(sides[side]), side))
+    hunks = sorted(hunk for side in (0, 1) for hunk in _hunks(base, sides[side], images[side], side))
     result: list[str] = []
     done, is_conflict = 0, False
     for group in [*_overlapping(hunks), [Hunk(len(base), len(base), 0, 0, 0)]]:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from functools import cached_property
+from itertools import compress
 
+from memsyncd.notes.excising import without_statement
 from memsyncd.notes.nodes import BASE, OURS, THEIRS, Node, Nodes, Side
-from memsyncd.notes.note import Kind
+from memsyncd.notes.note import NOTE_DEPTH, Kind
 from memsyncd.notes.policy import Winner
 from memsyncd.notes.texts import added_lines
 from memsyncd.notes.words import unstyled
@@ -17,6 +19,8 @@ class Fates:
         self._nodes, self._policy = nodes, nodes.policy
         self._all = [node for node in nodes if node not in nodes.keys]
         self.titles = nodes.titles()
+        self.excised: dict[Node, str] = {}
+        """What is left of a merged note, one of whose parts the other side removed."""
         self.trimmed: set[Node] = set()
         """Notes that one side removed and the other added lines to. Only those lines stay."""
         self.conflicts: dict[Node, None] = {}
@@ -103,9 +107,24 @@ class Fates:
                 if not (node.is_in(side.other) or node.follows or node.at[BASE] in absorbed)
             ]
             wins = [self._clash(node, side.other) for node in removed]
+            if any(wins) and self._excise(nodes.by_side[side][whole], side, list(compress(removed, wins))):
+                continue
             if any(wins):
                 for node in (*members, nodes.by_side[side][whole]):
                     node.follows = side.other
+
+    def _excise(self, whole: Node, side: Side, parts: list[Node]) -> bool:
+        """Where it can, it takes out just the sentences, so that what was added to the whole stays."""
+        text: str | None = self._nodes.note(whole, side).text
+        for part in parts:
+            text = text and without_statement(text, self._nodes.note(part, BASE).words)
+        if (
+            text
+            and "\ufffd" not in text
+            and (not whole.is_in(side.other) or not self._nodes.links[side.other].is_reworded(whole.at[BASE]))
+        ):
+            whole.follows, self.excised[whole] = side, text
+        return whole in self.excised
 
     def _is_kept(self, node: Node) -> bool:
         b, o, t = node.at
@@ -192,7 +211,7 @@ class Fates:
         nodes = self._nodes
         while (parent := node.parent) and not parent.is_kept:
             remover = THEIRS if parent.is_in(OURS) else OURS
-            if nodes.note(parent).is_frame or not parent.is_in(BASE):
+            if nodes.note(parent).depth < NOTE_DEPTH or nodes.note(parent).is_frame or not parent.is_in(BASE):
                 if self._policy.undo and remover is OURS and self._is_section_gone(parent):
                     self.conflicts[parent] = None
             elif node.is_in(remover) and node.is_in(BASE) and self.parent_in(node, remover) is not parent:

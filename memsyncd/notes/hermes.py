@@ -10,7 +10,7 @@ from memsyncd.notes.format import Format, NewNote, text_only
 from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
 from memsyncd.notes.words import gist
 
-_MARKDOWN = re.compile(rf"(?:#+|{bullets.MARKER}) ")
+_MARKDOWN = re.compile(rf"(?m)^(?:#+|{bullets.MARKER}) ")
 _SEPARATOR = "\n§\n"
 _SEPARATING_LINE = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 
@@ -46,14 +46,27 @@ def _checked(text: str) -> str:
     return text.strip()
 
 
+def _new_gap(above: Placed, below: Placed) -> str:
+    """Two notes stay in one entry if they were in one, or if one is new in a list."""
+    kinds = above.home.note.kind, below.home.note.kind
+    inside = "\n\n" if kinds[1] is Kind.PARAGRAPH else "\n"
+    for first, second in ((above.ours, below.ours), (above.theirs, below.theirs)):
+        if first and second and first.document is second.document:
+            start, end = sorted((first.note.line, second.note.line))
+            between = b"".join(first.document.lines[start:end]).decode(errors="replace")
+            return _SEPARATOR if _SEPARATING_LINE.search(between) else inside
+    return inside if below.parent >= 0 or Kind.PARAGRAPH not in kinds else _SEPARATOR
+
+
 class Hermes(Format):
     def parse(self, content: bytes) -> Document:
-        """An entry is one note, unless it was written as a Markdown list."""
+        """An entry is one note, unless it was written as a Markdown list or document."""
         notes: list[Note] = []
         for line, entry in _entries(content):
             raw, first = entry.encode(errors="surrogateescape"), len(notes)
-            parts = markdown.parse(raw).notes if _MARKDOWN.match(entry) and b"\r" not in raw else []
-            if sum(part.kind is Kind.ITEM for part in parts) < 2:
+            parts = markdown.parse(raw).notes if _MARKDOWN.search(entry) and b"\r" not in raw else []
+            is_document = parts[2:] and parts[0].kind is Kind.HEADING
+            if not is_document and sum(part.kind is Kind.ITEM for part in parts) < 2:
                 text = raw.decode(errors="replace")
                 parts = [
                     Note(0, Kind.PARAGRAPH, text, gist(text), "", 1, 1 + entry.count("\n"), NOTE_DEPTH, -1)
@@ -75,11 +88,10 @@ class Hermes(Format):
         text = placed[0].source if placed else ""
         for above, below in pairwise(placed):
             gaps = [gap for side in (1, 2) if (gap := gap_between(above, below, side)) is not None]
-            is_list = Kind.PARAGRAPH not in (above.home.note.kind, below.home.note.kind)
             if gaps:
                 text += "\n" + b"".join(gaps[0]).decode().replace("\r", "") + below.source
             else:
-                text += ("\n" if is_list else _SEPARATOR) + below.source
+                text += _new_gap(above, below) + below.source
         return _join(_texts(text.encode(errors="surrogateescape")), versions.ours.content)
 
     def add(self, content: bytes, *notes: NewNote) -> bytes:

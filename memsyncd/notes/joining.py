@@ -4,17 +4,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.merge import merge_file
 from memsyncd.notes.note import Note, title_in
-from memsyncd.notes.policy import Policy
+from memsyncd.notes.policy import Policy, Winner
 from memsyncd.notes.words import bare_essence
+
+
+class Joined(NamedTuple):
+    content: bytes
+    left_out: list[Note]
+    overruled: bytes | None
+    """If both have one record or index line in different words, the same with the other's."""
 
 
 def join(
     form: Format, kept: bytes, other: bytes, is_gone: Callable[[Note], bool] = lambda _: False
-) -> tuple[bytes, list[Note]]:
+) -> Joined:
     """All of `kept`, plus the notes that only `other` has. Those known to be gone are listed instead."""
     mine, theirs = (form.notes(content) if content else [] for content in (kept, other))
     here = {(note.section, bare_essence(note.words)) for note in mine}
@@ -25,9 +33,13 @@ def join(
             needed.add(note.parent)
         else:
             gone.append(note)
-    merged, _ = merge_file(form, b"", kept, form.remove(other, gone), Policy())
+    rest = form.remove(other, gone)
+    merged, conflicts = merge_file(form, b"", kept, rest, Policy())
+    overruled = merge_file(form, b"", kept, rest, Policy(Winner.THEIRS))[0] if conflicts else None
     said = {words for _, words in here}
-    return merged, [note for note in gone[::-1] if note.is_content and bare_essence(note.words) not in said]
+    return Joined(
+        merged, [n for n in gone[::-1] if n.is_content and bare_essence(n.words) not in said], overruled
+    )
 
 
 def once_in(form: Format, versions: Iterable[bytes], other: bytes) -> Callable[[Note], bool]:

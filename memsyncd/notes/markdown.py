@@ -9,7 +9,7 @@ import pyromark
 
 from memsyncd.notes import bullets
 from memsyncd.notes.document import BOM, Document
-from memsyncd.notes.note import NOTE_DEPTH, Kind, Note
+from memsyncd.notes.note import LABEL_DEPTH, NOTE_DEPTH, Kind, Note
 from memsyncd.notes.words import DATED, STAMP, gist, title_of
 
 # The parser sees a stand-in with the same lines. It is ASCII, so any bytes parse and offsets are exact.
@@ -25,6 +25,9 @@ _NOT_A_COMMENT = re.compile(rb"<(?!!--)")
 _FRONT_MATTER = re.compile(rb"---[ \t]*\n(?=[\w\"'-]+[ \t]*:).*?\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _METADATA = re.compile(rb"\s*<!--\s*(?:openclaw-|(?:observed|status|trigger|importance)\s*:)")
 _DATED_BULLET = re.compile(rf"{bullets.MARKER}\s+{DATED.pattern}".encode())
+_LABEL = re.compile(r"[:：][*_]*$|^(\*\*|__)[^*_]+\1$")
+_LED = Kind.ITEM, Kind.CODE
+"""What a label leads into."""
 _RULE_DEPTH = 7
 _LEAVES = {
     "Paragraph": Kind.PARAGRAPH,
@@ -149,15 +152,24 @@ def _notes(starts: list[Start], lines: list[bytes]) -> list[Note]:
             end -= 1
         if kind is Kind.RULE and next_kind is Kind.HEADING:
             depth = next_depth
-        while len(above) > 1 and notes[above[-1]].depth >= depth:
+        while len(above) > 1 and _ends(notes[above[-1]], kind, depth):
             above.pop()
         text = b"\n".join([line.rstrip() for line in lines[start:end]]).decode(errors="replace")
         words, section = gist(text) if kind is Kind.ITEM else _words(text, kind), sections[above[-1]]
+        is_label = (
+            kind is Kind.PARAGRAPH and depth == NOTE_DEPTH and next_kind in _LED and _LABEL.search(words)
+        )
+        depth = LABEL_DEPTH if is_label else depth
         notes.append(Note(number, kind, text, words, section, start + 1, end, depth, above[-1]))
-        if kind in (Kind.ITEM, Kind.HEADING, Kind.TABLE_HEAD):
+        if is_label or kind in (Kind.ITEM, Kind.HEADING, Kind.TABLE_HEAD):
             above.append(number)
             sections[number] = " > ".join(filter(None, (section, words))) if kind is Kind.HEADING else section
     return notes
+
+
+def _ends(outer: Note, kind: Kind, depth: int) -> bool:
+    """Whether a note of that kind and depth no longer stands under the outer one."""
+    return outer.depth >= depth or (outer.depth == LABEL_DEPTH and depth == NOTE_DEPTH and kind not in _LED)
 
 
 def _words(text: str, kind: Kind) -> str:

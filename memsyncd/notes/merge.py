@@ -108,7 +108,7 @@ class _Merge:
         found = [self._occurrence(node, side) for side in Side]
         base, ours, theirs = sources = [each and each.document.source(each.note) for each in found]
         side = node.follows if node.follows and node.is_in(node.follows) else self._nodes.home(node)
-        source = sources[side]
+        source = self._fates.excised.get(node) or sources[side]
         if ours is not None and theirs is not None and not node.follows and theirs not in (base, ours):
             side, source = self._merge_text(key, node, base, ours, theirs)
         elif node in self._fates.trimmed and base and source:
@@ -124,7 +124,9 @@ class _Merge:
         kinds = [nodes.note(node, side).kind if node.is_in(side) else None for side in Side]
         if base is None:
             mine, other = nodes.note(node, OURS), nodes.note(node, THEIRS)
-            is_one_note = node in self._rivals or (mine.identity and mine.identity == other.identity)
+            is_one_note = (
+                node in self._rivals or mine.link or (mine.identity and mine.identity == other.identity)
+            )
             if is_one_note and mine.words != other.words:
                 self._fates.conflicts[node] = None
                 return winner, (ours if winner is OURS else theirs)

@@ -21,19 +21,22 @@ def fitted(placed: list[Placed]) -> list[str]:
         note, parent = each.home.note, placed[each.parent].home.note if each.parent >= 0 else None
         if note.kind is Kind.HEADING and parent:
             sources[number] = _below(sources[number], _level(sources[each.parent], parent.depth))
+        if note.kind is Kind.ROW and parent and parent.kind is Kind.TABLE_HEAD:
+            own_head = each.home.document.notes[note.parent].text
+            sources[number] = _under_columns(sources[number], own_head, sources[each.parent])
         if note.depth < NOTE_DEPTH or note.kind is Kind.ROW:
             last_item.pop(each.parent, None)
             continue
         least = _columns(sources[each.parent])[1] if parent and parent.kind is Kind.ITEM else 0
         above, indent = last_item.pop(each.parent, None), _indent(sources[number], note.kind)
         is_nested = above is not None and indent >= _columns(above)[1]
-        is_code = indent >= least + 4 and (note.kind is Kind.ITEM or (note.depth > NOTE_DEPTH and not least))
+        is_code = indent >= least + 4 and note.kind is Kind.ITEM
         # Markdown allows siblings a few spaces' difference, but a reader takes that for nesting.
         is_askew = (
             above and note.kind is Kind.ITEM and not any(map(eq, _columns(above), _columns(sources[number])))
         )
-        is_askew = is_askew or (above is None and not least and 0 < indent != _indent(note.text, note.kind))
-        if (indent < least or is_nested or is_code or is_askew) and not _is_undisturbed(
+        is_lifted = note.depth > NOTE_DEPTH and not least and indent > 0
+        if (indent < least or is_nested or is_code or is_askew or is_lifted) and not _is_undisturbed(
             placed, sources, number
         ):
             wanted = _columns(above)[0] if above and note.kind is Kind.ITEM else least
@@ -49,7 +52,11 @@ def _is_undisturbed(placed: list[Placed], sources: list[str], number: int) -> bo
     above = document.source(document.notes[note.number - 1]) if note.number else None
     parent = document.source(document.notes[note.parent]) if note.parent >= 0 else None
     now = [sources[n] if n >= 0 else None for n in (number - 1, placed[number].parent)]
-    return now[0] == above and (now[1] == parent or (note.depth == NOTE_DEPTH and now[1] is None))
+    return (
+        sources[number] == document.source(note)
+        and now[0] == above
+        and (now[1] == parent or (note.depth == NOTE_DEPTH and now[1] is None))
+    )
 
 
 def _in_their_siblings_style(placed: list[Placed]) -> list[str]:
@@ -101,6 +108,20 @@ def _shifted(source: str, columns: int) -> str:
         return " " * max(len(found[0].expandtabs(4)) + columns, 0)
 
     return re.sub(r"(?m)^[ \t]*(?=\S)", shift, source) if columns else source
+
+
+def _cells(row: str) -> list[str]:
+    line = row.partition("\n")[0].strip().removeprefix("|").removesuffix("|")
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", line)]
+
+
+def _under_columns(row: str, old_head: str, new_head: str) -> str:
+    """Where columns were reordered or added, each value stays under its own."""
+    old, new, cells = _cells(old_head), _cells(new_head), _cells(row)
+    if old == new or len(cells) != len(old) or not set(old) <= set(new) or len(set(old)) < len(old):
+        return row
+    values = dict(zip(old, cells, strict=True))
+    return f"{row[: len(row) - len(row.lstrip())]}| {' | '.join(values.get(name, '') for name in new)} |"
 
 
 def _level(heading: str, depth: int) -> int:

@@ -11,6 +11,8 @@ from memsyncd.notes.words import gist
 
 NOTE_DEPTH = 10
 """The depth of a top-level note. Headings are shallower, and what is nested in a note is deeper."""
+LABEL_DEPTH = 9
+"""That of a line such as "Never:", under which the list or the code that follows it stands."""
 
 _INDEX_LINE = re.compile(r"[*_]*\[[^\n]{0,300}?\]\(<?([^():#<>]+\.md)[#>)]")
 
@@ -43,7 +45,7 @@ class Note(NamedTuple):
     last_line: int
     depth: int
     parent: int
-    """The number of the heading, table head or list item that it stands under, or -1."""
+    """The number of the heading, table head, label or list item that it stands under, or -1."""
     identity: str | None = None
     """Set where the format gives each record an id."""
 

@@ -58,13 +58,13 @@ class Rewordings:
             if self._old.notes[i].words in same or self._new.notes[j].words in same:
                 # Its very words are still to be placed, so it has more likely moved, or is a repeat.
                 least = DESPITE_A_COPY if (i, j) in opposite else inf
-            if (score := self._score(i, j, is_near, (i, j) in opposite)) >= least:
+            if (score := self._score(i, j, is_near, (i, j) in opposite, is_apart)) >= least:
                 scored.append((least - score - 0.05 * ((i, j) in opposite), i, j))
         for _, i, j in sorted(scored):
             if links.image[i] < 0 and links.source[j] < 0:
                 links.link(i, j)
 
-    def _score(self, i: int, j: int, is_near: bool, is_opposite: bool) -> float:
+    def _score(self, i: int, j: int, is_near: bool, is_opposite: bool, is_apart: bool) -> float:
         was, now = self._old.notes[i], self._new.notes[j]
         is_same_frame = was.is_frame and was.kind is now.kind and self._old.key_of(i) == self._new.key_of(j)
         if not (is_same_frame or (was.is_content and now.is_content)):
@@ -73,8 +73,9 @@ class Rewordings:
             return was.link == now.link or was.words.replace(was.link, now.link) == now.words
         alike = self._scale.compare(self._terms[0][i], self._terms[1][j])
         score = alike.score
-        if is_near and self._has_same_label(i, j):
-            return max(score, 0.4) + 0.1
+        is_sibling = self._links.image[self._old.parents[i]] == self._new.parents[j]
+        if (is_near or (is_sibling and not is_apart)) and self._has_same_label(i, j):
+            return max(score, 0.5) + 0.1
         is_extended = is_near and max(alike.of_old, alike.of_new) == 1
         if alike.shared and not (is_extended or (is_opposite and score > 0.6)) and self._is_template(i, j):
             return 0
@@ -117,12 +118,22 @@ class Rewordings:
         for i, j in self._candidates(gone, come):
             was, now = self._old.notes[i], self._new.notes[j]
             shared, of_old, of_new = self._scale.compare(self._terms[0][i], self._terms[1][j])
-            if shared < BLENDED_WEIGHT or was.link or now.link or was.words == now.words:
+            # A short note that stood right beside the whole needs less, if all that it is about is in there.
+            is_beside = links.source[j] >= 0 and abs(links.source[j] - i) == 1
+            is_swallowed = (
+                is_beside and (own := likeness.telling_terms(was.words)) and own <= self._terms[1][j]
+            )
+            if (
+                (shared < BLENDED_WEIGHT and not is_swallowed)
+                or was.link
+                or now.link
+                or was.words == now.words
+            ):
                 continue
             parts = (0, i, links.image[i], of_old, of_new), (1, j, links.source[j], of_new, of_old)
             for side, part, partner, share, of_whole in parts:
                 # A long note has a short one's words by chance more easily.
-                least = BLENDED + max(0.0, SMALL_PART - of_whole)
+                least = 0 if is_swallowed and not side else BLENDED + max(0.0, SMALL_PART - of_whole)
                 is_best = partner < 0 and share >= least and (share, (i, j)) > best.get((side, part), (0,))
                 if is_best and self._is_new_to(side, i, j) and not self._is_template(i, j):
                     best[side, part] = share, (i, j)

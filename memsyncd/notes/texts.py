@@ -60,7 +60,7 @@ def merge_text(kind: Kind, texts: Three, layout: int, winner: int) -> tuple[str,
 
 def added_lines(kind: Kind, old: str, new: str) -> str | None:
     """What is left of `new` without `old`, if that is lines which make sense without the others."""
-    if kind not in (Kind.CODE, Kind.PARAGRAPH) or _is_wrapped(new, kind):
+    if kind not in (Kind.CODE, Kind.PARAGRAPH) or is_wrapped(new, kind):
         return None
     lines, before = new.split("\n"), old.split("\n")
     places = match([line.strip() for line in before], [line.strip() for line in lines])
@@ -92,8 +92,8 @@ def _merge_bodies(kind: Kind, texts: Three, winner: int) -> tuple[str, bool]:
         if tidied.split() == base.split() and not has_code:
             return _rewrapped(reworded, base, tidied), False
     if kind in (Kind.ITEM, Kind.PARAGRAPH, Kind.CODE):
-        is_wrapped = any(_is_wrapped(text, kind) for text in texts)
-        old, mine, other = (_pieces(text, is_wrapped) for text in texts)
+        wraps = any(is_wrapped(text, kind) for text in texts)
+        old, mine, other = (_pieces(text, wraps) for text in texts)
         pieces, is_conflict = merge_sequences(old, (mine, other), _same, winner - 1)
         if not is_conflict:
             return _joined(pieces), False
@@ -132,7 +132,11 @@ class _Line(_Piece):
 
 
 def _same(piece: str) -> str:
-    return piece.strip("\n").rstrip() if isinstance(piece, _Line) else " ".join(piece.split())
+    return (
+        piece.strip("\n").rstrip()
+        if isinstance(piece, _Line)
+        else " ".join(piece.replace("\n>", " ").removeprefix(" >").split())
+    )
 
 
 def _joined(pieces: list[str]) -> str:
@@ -140,14 +144,14 @@ def _joined(pieces: list[str]) -> str:
     return text[1:] if text[:1] in ("\n", " ") else text
 
 
-def _is_wrapped(text: str, kind: Kind) -> bool:
+def is_wrapped(text: str, kind: Kind) -> bool:
     """Whether its line breaks fall inside sentences. Otherwise each line is a statement of its own."""
     lines = [line for line, is_code in _lines(text) if not is_code]
     is_prose = kind is Kind.ITEM or any(_SENTENCE_END.search(line + " ") for line in lines)
     return any(
         (is_prose or len(above) >= _LONG_LINE) and not _SENTENCE_END.search(above[-4:] + " ")
         for above, below in pairwise(lines)
-        if above.strip() and (below.lstrip()[:1].islower() or (kind is Kind.ITEM and below.strip()))
+        if above.strip() and (below.lstrip("> ")[:1].islower() or (kind is Kind.ITEM and below.strip()))
     )
 
 
@@ -161,7 +165,7 @@ def _lines(text: str) -> list[tuple[str, bool]]:
     return found
 
 
-def _pieces(text: str, is_wrapped: bool) -> list[str]:
+def _pieces(text: str, wraps: bool) -> list[str]:
     pieces: list[str] = []
     prose = ""
 
@@ -171,7 +175,7 @@ def _pieces(text: str, is_wrapped: bool) -> list[str]:
         pieces.extend(_Piece(prose[a:b]) for a, b in pairwise([0, *ends, len(prose)]) if a < b)
 
     for line, is_code in _lines(text):
-        if is_code or not is_wrapped or not line.strip():
+        if is_code or not wraps or not line.strip():
             flush()
             prose = ""
         if is_code or not line.strip():

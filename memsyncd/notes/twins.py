@@ -8,7 +8,7 @@ from itertools import islice
 from memsyncd.notes.forest import Forest
 from memsyncd.notes.matcher import match_alone
 from memsyncd.notes.nodes import BASE, OURS, THEIRS, Node, Nodes, Side
-from memsyncd.notes.note import Kind, Note
+from memsyncd.notes.note import LABEL_DEPTH, Kind, Note
 from memsyncd.notes.words import bare_essence
 
 _TRIED = 20
@@ -34,7 +34,7 @@ def _is_only_in(nodes: Nodes, node: Node, side: Side) -> bool:
 def _saying(note: Note) -> Hashable:
     if note.kind is Kind.FRONT_MATTER:
         return note.kind
-    return bare_essence(note.words) if note.is_content else (note.kind, note.words.casefold())
+    return note.link or bare_essence(note.words) if note.is_content else (note.kind, note.words.casefold())
 
 
 class _Twins:
@@ -129,6 +129,9 @@ class _Twins:
         note = other.notes[t]
         if note.kind is Kind.FRONT_MATTER:
             return True
+        if note.depth == LABEL_DEPTH and o in mine.children:
+            # A label such as "Example:" says little by itself.
+            return not set(mine.words_under(o)[1:]).isdisjoint(other.words_under(t)[1:])
         if note.kind is not Kind.RULE and not self._repeats(ours, theirs, note):
             return True
         if o in mine.children and t in other.children:

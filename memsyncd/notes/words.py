@@ -74,3 +74,7 @@ def endings(text: str) -> list[str]:
     """A note, and what follows each of its first colons. A promoted note is led by its old headings."""
     parts = text.split(": ", 8)
     return [": ".join(parts[start:]) for start in range(len(parts))]
+
+
+def unmarked(words: str) -> str:
+    return re.sub(r"[*_`]", "", words)

@@ -1,7 +1,7 @@
 """A fact may be several notes. In Claude Code's memory it is an index line, a description and a body."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 from memsyncd.index.wordings import Wording
@@ -39,14 +39,11 @@ def as_one(atlas: Atlas, found: Sequence[Wording]) -> list[Wording]:
 
 
 def statement(notes: list[Note], head: Note) -> list[Note]:
-    """A note of a topic file, with those that explain it or that it introduces."""
+    """A note of a topic file, with those that explain it."""
     found = family(notes, head)
-    introduces = head.kind is Kind.PARAGRAPH and head.words.endswith(":")
     while found[-1].number + 1 < len(notes) and not _EXPLANATION.match(head.words):
         following = notes[found[-1].number + 1]
-        if _EXPLANATION.match(following.words):
-            introduces = following.words.rstrip("*_").endswith(":")
-        elif not (introduces and following.kind in (Kind.ITEM, Kind.CODE)):
+        if not _EXPLANATION.match(following.words):
             break
         found += family(notes, following)
     return found
@@ -62,27 +59,41 @@ def is_one_statement(notes: list[Note]) -> bool:
     return bool(body) and statement(notes, body[0])[-1].number >= body[-1].number
 
 
-def is_all_about(topic: list[Note], summary: Note) -> bool:
-    """Whether a topic holds just the fact that an index line or description gives, and not a later one."""
+def is_all_about(topic: list[Note], summary: Note, folded: str) -> bool:
+    """Whether a topic holds just the fact that was found, by that text, in its index line or description."""
     if not is_one_statement(topic):
         return False
-    body = " ".join(note.words for note in topic if note.is_content)
-    return bool(likeness.telling_terms(body) & likeness.telling_terms(summary.words))
+    body = likeness.telling_terms(" ".join(note.words for note in topic if note.is_content))
+    name, found, rest = summary.words.partition(".md)")
+    if found and (folded in f"{name}{found}".casefold() or not likeness.telling_terms(rest)):
+        return True
+    return any(2 * len(said & body) > len(said) for said in map(likeness.telling_terms, (folded, rest)))
 
 
-def take_out(draft: Draft, key: Key, heads: Sequence[Note], folded: str) -> None:
-    """Removes notes, each with the rest of its fact. `folded` is the text that they were found by."""
-    atlas, notes, gone = draft.atlas, draft.notes(key), dict[Note, None]()
-    is_topic = bool(atlas.index_of(key))
+def take_out(
+    draft: Draft,
+    key: Key,
+    heads: Sequence[Note],
+    folded: str,
+    also: Sequence[Note] = (),
+    but: Container[str] = (),
+) -> None:
+    """Removes notes, each with the rest of its fact. `folded` is the text that they were found by.
+
+    `also` are further notes to remove alone, and `but` the words of parts that are to stay.
+    """
+    atlas, notes, gone = draft.atlas, draft.notes(key), dict.fromkeys(also)
     for head in heads:
         is_front = head.kind is Kind.FRONT_MATTER
-        topic = listed_topic(atlas, key, head) or (key if is_topic and is_front else None)
-        if topic and is_all_about(draft.notes(topic), head):
+        topic = listed_topic(atlas, key, head) or (key if is_front and atlas.index_of(key) else None)
+        if topic and is_all_about(draft.notes(topic), head, folded):
             draft[topic] = None
             if topic == key:
                 return
         if not is_front or not any(note.is_content for note in notes):
-            gone |= dict.fromkeys(parts(atlas, key, notes, head))
+            gone |= dict.fromkeys(
+                n for n in parts(atlas, key, notes, head) if n is head or n.words not in but
+            )
     content = atlas.format(key).remove(draft[key] or b"", list(gone))
     if front := next((head for head in heads if head not in gone), None):
         content = _without_fields(draft, key, content, front, folded)

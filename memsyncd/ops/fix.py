@@ -39,6 +39,8 @@ def write_for(session: Session, alert: Alert) -> Callable[[bool, bool], Outcome]
         picked = pick_to_move(session, text, session.files_at(path), int(line[0]) if line else None)
         return move(session, picked, to, and_below=bool(line), dry_run=dry_run)
 
+    if alert.hint.endswith("--accept"):
+        return None
     match alert.kind:
         case AlertKind.WIPE | AlertKind.LOST_UPDATE | AlertKind.RETURNED | AlertKind.CONFLICT:
             return reverting

@@ -5,7 +5,10 @@ from itertools import groupby
 
 from memsyncd.index import wordings
 from memsyncd.index.catalog import Files
-from memsyncd.model import Action
+from memsyncd.model import Action, Key
+from memsyncd.notes import likeness
+from memsyncd.notes.excising import without_lines
+from memsyncd.notes.note import Note
 from memsyncd.ops import facts
 from memsyncd.ops.leftovers import with_leftovers
 from memsyncd.ops.notes import Picked, find, located
@@ -17,7 +20,7 @@ from memsyncd.session import Session
 def pick_all(session: Session, text: str, files: Files) -> list[Picked]:
     """Every note that has the text, in a file that memsync may write to. The others are named afterwards."""
     atlas = session.atlas
-    found = located(session, wordings.with_text(session.index, text, files, wordings.CURRENT)).values()
+    found = located(session, wordings.with_words(session.index, wordings.fold(text), files)).values()
     if not found:
         raise nothing_contains(text)
     writable = [
@@ -38,7 +41,20 @@ def forget(
         heads = {key: find(draft.notes(key), group) for key, group in by_file}
         for key, notes in heads.items():
             if draft[key] is not None:  # A topic may have gone with its index line.
-                facts.take_out(draft, key, notes, wordings.fold(text))
+                facts.take_out(draft, key, _trim(draft, key, notes, wordings.fold(text)), wordings.fold(text))
         facts.drop_emptied_topics(draft)
 
     return with_leftovers(session, session.write(plan, Action.FORGET, dry_run=dry_run), text, within)
+
+
+def _trim(draft: Draft, key: Key, heads: list[Note], folded: str) -> list[Note]:
+    """Of a block of plain lines, only those with the text go. Returns the notes that go whole."""
+    is_only_note = sum(note.is_content for note in draft.notes(key)) == 1
+    whole = []
+    for head in sorted(heads, reverse=True):
+        is_listing = is_only_note or all(map(likeness.label, head.text.split("\n")))
+        if is_listing and "\ufffd" not in head.text and (rest := without_lines(head, folded)):
+            draft[key] = draft.atlas.format(key).reword(draft[key] or b"", head, rest)
+        else:
+            whole.append(head)
+    return [draft.notes(key)[head.number] for head in whole] if len(whole) < len(heads) else heads

@@ -14,7 +14,7 @@ from memsyncd.notes import likeness
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.inert import safe
 from memsyncd.notes.note import Kind, Note
-from memsyncd.notes.words import gist
+from memsyncd.notes.words import gist, unmarked
 from memsyncd.ops.facts import listed_topic
 from memsyncd.query import phrases
 from memsyncd.query.diff import note_edits, of_outcome
@@ -68,15 +68,24 @@ def _standing(session: Session, outcome: Outcome, sought: list[str], within: Fil
         return
     index, written = session.index, {file.key for file in outcome.files}
     # A short text may well be part of some other word. Chinese and Japanese have no such boundaries.
-    has_text = re.compile(f"(?<![a-z0-9])(?:{'|'.join(map(re.escape, sought))})(?![a-z0-9])").search
+    has_text = re.compile(
+        f"(?<![a-z0-9])(?:{'|'.join(re.escape(unmarked(each)) for each in sought)})(?![a-z0-9])"
+    ).search
     for key in sorted(written):
         notes = _notes_now(session, outcome, key)
-        yield from ((key, note.line, note.text) for note in notes if has_text(note.words.casefold()))
+        yield from (
+            (key, note.line, note.text) for note in notes if has_text(unmarked(note.words.casefold()))
+        )
+    for key in sorted({key for key, _ in wordings.files_with_heading(index, sought[0], within)} - written):
+        headings = (note for note in _notes_now(session, outcome, key) if note.kind is Kind.HEADING)
+        yield from (
+            (key, note.line, note.text) for note in headings if has_text(unmarked(note.words.casefold()))
+        )
     lines_of = cache(partial(history.note_lines, index))
     for folded in sought:
-        for wording in wordings.with_text(index, folded, within, wordings.CURRENT, 100):
+        for wording in wordings.with_words(index, folded, within)[:100]:
             is_loaded = wording.key not in written and wording.key.scope not in session.atlas.retired
-            if is_loaded and has_text(wording.folded):
+            if is_loaded and has_text(unmarked(wording.folded)):
                 yield wording.key, lines_of(wording.file).get(wording.id), wording.text
 
 

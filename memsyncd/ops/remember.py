@@ -177,7 +177,8 @@ def _archive(session: Session, draft: Draft, scope: Scope, arrived: set[str]) ->
     key, archive = Key.of(scope.id, LONG_TERM), Key.of(scope.id, ARCHIVE)
     form = session.atlas.format(key)
     notes, kept = draft.notes(key), draft.notes(archive)
-    counted = [note for note in notes if note.depth == NOTE_DEPTH and note.kind is not Kind.TABLE_HEAD]
+    outermost = (n for n in notes if n.is_content and (n.parent < 0 or notes[n.parent].kind is Kind.HEADING))
+    counted = list(outermost)
     leaving = [family(notes, note) for note in counted[: -session.config.memory.notes]]
     arrived = arrived - {essence(each[0].text) for each in leaving}
     back = [n for n in kept if essence(n.text) in arrived and not _section(n) and len(family(kept, n)) == 1]

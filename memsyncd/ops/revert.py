@@ -10,10 +10,12 @@ from memsyncd.index.catalog import Files
 from memsyncd.index.history import FileEdit, Logged
 from memsyncd.index.wordings import Wording
 from memsyncd.model import Action, Key
+from memsyncd.notes.excising import without_statement
 from memsyncd.notes.policy import Address, Conflict, Selection
 from memsyncd.notes.words import gist
 from memsyncd.ops import facts
 from memsyncd.ops.leftovers import with_leftovers
+from memsyncd.ops.notes import Picked
 from memsyncd.ops.revert_text import Removal, plan_for_text
 from memsyncd.ops.topics import Topics
 from memsyncd.ops.undoing import Planner, Undo, address_of
@@ -107,7 +109,7 @@ def revert(session: Session, request: Request, *, dry_run: bool = False) -> Reve
     )
 
 
-def _plan_for_change(session: Session, planner: Planner, request: Request, seq: int) -> list[Undo]:
+def _plan_for_change(session: Session, planner: Planner, request: Request, seq: int) -> list[Undo | Removal]:
     index, edits = session.index, planner.edits(seq)
     chosen = [edit for edit in edits if request.files.ids is None or edit.file in request.files.ids]
     if not chosen:
@@ -139,21 +141,22 @@ def _plan_for_change(session: Session, planner: Planner, request: Request, seq: 
         for _, new in wordings.moves_between_files(index, edit)
         if new.born == seq and new.key not in keys
     ]
-    if request.force:
-        undos += _unmerges(session, planner, own)
-    return [*undos, planner.undo(edits, None if chosen == edits else Selection(files=keys), own, moved)]
+    parts = _merged_since(session, own) if request.force else {}
+    only = None if chosen == edits else Selection(files=keys)
+    return [*undos, *parts.values(), planner.undo(edits, only, own, [*moved, *parts])]
 
 
-def _unmerges(session: Session, planner: Planner, written: Sequence[Wording]) -> list[Undo]:
-    """A note that has since been merged with others is parted from them first, so that they stay."""
-    later = (
-        each
-        for wording in written
-        if wording.died
-        for each in tracing.descendants(session.index, wording)[1:]
-    )
-    wholes = sorted({each for each in later if tracing.is_merged(session.index, each)}, reverse=True)
-    return [planner.of_step(whole)._replace(force=True) for whole in wholes]
+def _merged_since(session: Session, written: Sequence[Wording]) -> dict[Wording, Removal]:
+    """A new note that has since been merged with others is cut out of them, so that they stay."""
+    found = {}
+    for wording in (each for each in written if each.died and not each.previous):
+        later = tracing.descendants(session.index, wording)
+        now = [each for each in later if each.died is None]
+        is_merged = len(now) == 1 and any(tracing.is_merged(session.index, each) for each in later)
+        if is_merged and without_statement(now[0].text, gist(wording.text)):
+            picked = Picked(now[0].key, now[0].folded, None)
+            found[wording] = Removal(frozenset({wording.born}), picked, "", wording.text, is_part=True)
+    return found
 
 
 def _removed_by(session: Session, edits: Sequence[FileEdit]) -> set[Address]:
@@ -173,7 +176,9 @@ def _removed_by(session: Session, edits: Sequence[FileEdit]) -> set[Address]:
     return addresses
 
 
-def _plan_for_note(session: Session, planner: Planner, request: Request, named: list[Logged]) -> list[Undo]:
+def _plan_for_note(
+    session: Session, planner: Planner, request: Request, named: list[Logged]
+) -> list[Undo | Removal]:
     index, seqs = session.index, [each.seq for each in named]
     if request.note_id:
         found = [
@@ -191,10 +196,8 @@ def _plan_for_note(session: Session, planner: Planner, request: Request, named: 
         return [planner.of_notes((), _nested_removed(session, planner, wording))]
     written = [wording, *_nested(session, planner, wording)]
     ended = [source for each in written for source in wordings.sources(index, each)]
-    return [
-        *(_unmerges(session, planner, written) if request.force else ()),
-        planner.of_notes(written, ended),
-    ]
+    parts = _merged_since(session, [wording]) if request.force else {}
+    return [*parts.values()] or [planner.of_notes(written, ended)]
 
 
 def _successor(session: Session, wording: Wording) -> Wording:

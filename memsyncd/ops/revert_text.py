@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 from memsyncd.errors import Refused
@@ -10,12 +9,13 @@ from memsyncd.index import catalog, history, tracing, wordings
 from memsyncd.index.catalog import Files
 from memsyncd.index.wordings import Wording
 from memsyncd.model import Action, Key
-from memsyncd.notes.note import Note, family
-from memsyncd.notes.policy import Conflict
+from memsyncd.notes.excising import without_statement
+from memsyncd.notes.note import LABEL_DEPTH, Note, family
+from memsyncd.notes.policy import Conflict, Selection
 from memsyncd.notes.texts import added_lines
 from memsyncd.notes.words import gist
 from memsyncd.ops import facts
-from memsyncd.ops.notes import Picked, find, located
+from memsyncd.ops.notes import Picked, check_is_text, find, located
 from memsyncd.ops.undoing import Planner, Undo
 from memsyncd.query import phrases
 from memsyncd.query.phrases import quoted_words
@@ -33,11 +33,15 @@ class Removal(NamedTuple):
     picked: Picked
     folded: str
     first_text: str
-    later: frozenset[str]
-    """The words of the notes in its file that arrived after it."""
-    old_frame: frozenset[str] | None
+    older: frozenset[str] = frozenset()
+    """The words of notes that stand under it or explain it, but were there before it. They stay."""
+    later: frozenset[str] = frozenset()
+    """The words of notes that were nested in it later."""
+    old_frame: frozenset[str] | None = None
     """The headings that its file had before it arrived, which stay. None if all do."""
-    is_new_file: bool
+    is_new_file: bool = False
+    is_part: bool = False
+    """It has been merged with other notes, so only its own sentences or clauses go."""
     force: bool = False
 
     @property
@@ -46,31 +50,50 @@ class Removal(NamedTuple):
 
     def run(self, session: Session, draft: Draft) -> tuple[Conflict, ...]:
         key, notes = self.picked.key, draft.notes(self.picked.key)
-        (head,) = find(notes, [self.picked])
-        has_later = any(note.words.casefold() in self.later for note in family(notes, head)[1:])
-        rest = added_lines(head.kind, self.first_text, head.text)
-        if rest and self.folded not in gist(rest).casefold():
+        (head,) = find(notes, [self._picked_in(draft)])
+        if self.is_part:
+            rest = without_statement(head.text, gist(self.first_text))
+        else:
+            rest = added_lines(head.kind, self.first_text, head.text)
+        if rest and not (self.folded and self.folded in gist(rest).casefold()):
+            check_is_text([head], draft[key])
             draft[key] = session.atlas.format(key).reword(draft[key] or b"", head, rest)
             return ()
-        gone = facts.parts(session.atlas, key, notes, head)
-        facts.take_out(draft, key, [*self._emptied_frame(notes, gone), head], self.folded)
+        gone = [note for note in facts.parts(session.atlas, key, notes, head) if note.words not in self.older]
+        facts.take_out(draft, key, [head], self.folded, also=self._emptied_frame(notes, gone), but=self.older)
         if self.is_new_file and not (draft[key] or b"").strip():
             draft[key] = None
-        return (Conflict(key, head.text, head.text, None),) if has_later else ()
+        if self.is_part:
+            return (Conflict(key, self.first_text, head.text, None),)
+        return (
+            (Conflict(key, head.text, head.text, None),) if any(n.words in self.later for n in gone) else ()
+        )
+
+    def _picked_in(self, draft: Draft) -> Picked:
+        """Another part of the same merged note may have been cut out just now."""
+        words, key = gist(self.first_text), self.picked.key
+        if self.is_part and draft[key] != draft.replacement(key).before:
+            wholes = (
+                note for note in draft.notes(key) if note.is_content and without_statement(note.text, words)
+            )
+            return next((Picked(key, note.words.casefold(), note.line) for note in wholes), self.picked)
+        return self.picked
 
     def _emptied_frame(self, notes: list[Note], gone: list[Note]) -> list[Note]:
-        """The outermost heading or table head that is no older than the note, and is left empty."""
-        top, size = gone[0], len(gone)
-        while self.old_frame is not None and top.parent >= 0 and (parent := notes[top.parent]).is_frame:
-            if parent.words in self.old_frame or len(family(notes, parent)) > size + 1:
+        """The headings and table heads that are no older than the note, and are left empty."""
+        found, top = list[Note](), gone[0]
+        while self.old_frame is not None and top.parent >= 0 and (top := notes[top.parent]).is_frame:
+            if top.words in self.old_frame or len(family(notes, top)) > len(gone) + len(found) + 1:
                 break
-            top, size = parent, size + 1
-        return [top] if top.is_frame else []
+            found.append(top)
+        return found
 
 
 def plan_for_text(session: Session, planner: Planner, text: str, files: Files) -> list[Undo | Removal]:
     index, atlas, folded = session.index, session.atlas, wordings.fold(text)
     found = located(session, wordings.matching(index, text, files, wordings.CURRENT))
+    if not found and (undo := _heading_step(session, planner, text, files)):
+        return [undo]
     if not found:
         raise _what_became_of(session, text, files)
     main = only_one(index, atlas, text, facts.as_one(atlas, list(found)), _HINT)
@@ -88,26 +111,62 @@ def _steps(
     session: Session, planner: Planner, wording: Wording, picked: Picked, folded: str
 ) -> list[Undo | Removal]:
     index, chain = session.index, list(tracing.ancestry(session.index, wording, folded))
-    first, steps = chain[-1], list[Undo | Removal]()
-    # A note that was merged with others is parted from them, so that they stay.
-    for whole, part in pairwise(chain):
-        if tracing.is_merged(index, whole):
-            steps.append(planner.of_step(whole)._replace(force=True))
-            picked = Picked(part.key, part.folded, None)
+    first, seqs = chain[-1], frozenset({chain[-1].born})
     if first.previous:
         undo = planner.of_step(first)._replace(force=True)
-        return [*steps, undo._replace(followed={}) if steps else undo]
-    old_frame, is_new_file = None, False
-    if history.at_seq(index, first.born).change.action is not Action.FIRST:
-        then = history.state_at(index, first.born - 1, catalog.file_with(index, picked.key))
-        content = session.repository.content(then[0].after if then and not then[0].fault else None)
-        old_frame = frozenset(n.words for n in session.atlas.notes(picked.key, content) if n.is_frame)
-        is_new_file = content is None
-    later = wordings.arrived_after(index, picked.key, first.born)
-    return [
-        *steps,
-        Removal(frozenset({first.born}), picked, folded, first.text, later, old_frame, is_new_file),
-    ]
+        added = _added_statement(session, first) if first != wording else None
+        is_apart = added and without_statement(wording.text, added)
+        return [Removal(seqs, picked, folded, added or "", is_part=True) if is_apart else undo]
+    if any(tracing.is_merged(index, each) for each in chain):
+        if without_statement(wording.text, gist(first.text)) or not tracing.is_merged(index, wording):
+            return [Removal(seqs, picked, folded, first.text, is_part=True)]
+        # Its words are woven into the others', so the merge is undone first.
+        part = Picked(chain[1].key, chain[1].folded, None)
+        return [planner.of_step(wording), Removal(seqs, part, folded, first.text)]
+    older, later = _ages_of_parts(session, wording, first.born)
+    removal = Removal(seqs, picked, folded, first.text, older, later)
+    if history.at_seq(index, first.born).change.action is Action.FIRST:
+        return [removal]
+    then = history.state_at(index, first.born - 1, catalog.file_with(index, picked.key))
+    content = session.repository.content(then[0].after if then and not then[0].fault else None)
+    old_frame = frozenset(note.words for note in session.atlas.notes(picked.key, content) if note.is_frame)
+    return [removal._replace(old_frame=old_frame, is_new_file=content is None)]
+
+
+def _added_statement(session: Session, wording: Wording) -> str | None:
+    """The words that a rewording put before or behind the earlier ones, if it did nothing else."""
+    (source, *others), now = wordings.sources(session.index, wording), gist(wording.text)
+    before = gist(source.text).rstrip(".")
+    return now.replace(before, "", 1).strip(" .,;") if before in now and not others else None
+
+
+def _ages_of_parts(session: Session, wording: Wording, arrival: int) -> tuple[frozenset[str], frozenset[str]]:
+    """Of the notes that go with it, those that are older than it, and the nested ones that are newer."""
+    index, key = session.index, wording.key
+    notes = session.atlas.notes(key, session.repository.content(history.readable_blob(index, wording.file)))
+    head = notes[wordings.numbers_now(index, wording.file)[wording.id]]
+    parts = [note for note in facts.parts(session.atlas, key, notes, head)[1:] if not note.is_frame]
+    ids, nested = history.note_ids(index, wording.file) if parts else {}, set(family(notes, head))
+    births = {note: wordings.of_note(index, ids[note.number])[0].born for note in parts}
+    return (
+        frozenset(
+            note.words
+            for note, born in births.items()
+            if born < arrival or (born > arrival and head.depth == LABEL_DEPTH)
+        ),
+        frozenset(note.words for note, born in births.items() if born > arrival and note in nested),
+    )
+
+
+def _heading_step(session: Session, planner: Planner, text: str, files: Files) -> Undo | None:
+    """For a text that a rewording brought into a heading."""
+    for seq, file, before, after in wordings.reworded_headings(session.index, wordings.fold(text), files):
+        edits = planner.edits(seq)
+        for edit in (edit for edit in edits if edit.file == file):
+            notes = session.atlas.notes(edit.key, session.repository.content(edit.after))
+            chosen = frozenset((edit.key, note.number) for note in notes if note.text == after != before)
+            return planner.undo(edits, Selection(chosen), ())
+    return None
 
 
 def _what_became_of(session: Session, text: str, files: Files) -> Refused:

@@ -9,6 +9,7 @@ from memsyncd.index import catalog, history, wordings
 from memsyncd.index.history import Filter
 from memsyncd.model import INCIDENT_SECONDS, Key
 from memsyncd.notes.format import Malformed
+from memsyncd.notes.note import Note
 from memsyncd.ops import facts
 from memsyncd.ops.revert_text import Removal
 from memsyncd.ops.undoing import Planner, Undo
@@ -54,14 +55,12 @@ class Topics:
     def make_whole(self, draft: Draft) -> None:
         for file in draft.changed() if self._last_versions or self._made_with_line else ():
             was, now = (_listed(draft, file.key, content) for content in (file.before, file.after))
-            for topic in (now - was) & self._last_versions.keys():
+            for topic in (now.keys() - was.keys()) & self._last_versions.keys():
                 if draft[topic] is None:
                     draft[topic] = self._session.repository.content(self._last_versions[topic])
-            for topic in (was - now) & self._made_with_line:
-                if (
-                    facts.is_one_statement(draft.notes(topic))
-                    and draft[topic] == draft.replacement(topic).before
-                ):
+            for topic in (was.keys() - now.keys()) & self._made_with_line:
+                is_untouched = draft[topic] == draft.replacement(topic).before
+                if is_untouched and facts.is_all_about(draft.notes(topic), was[topic], was[topic].words):
                     draft[topic] = None
         for topic, undo in self._lines.items():
             if draft[topic] is not None and not facts.index_lines(draft, topic):
@@ -69,11 +68,8 @@ class Topics:
         facts.drop_emptied_topics(draft)
 
 
-def _listed(draft: Draft, key: Key, content: bytes | None) -> set[Key]:
+def _listed(draft: Draft, key: Key, content: bytes | None) -> dict[Key, Note]:
     with suppress(Malformed):
-        return {
-            topic
-            for note in draft.atlas.notes(key, content)
-            if (topic := facts.listed_topic(draft.atlas, key, note))
-        }
-    return set()
+        notes = draft.atlas.notes(key, content)
+        return {topic: note for note in notes if (topic := facts.listed_topic(draft.atlas, key, note))}
+    return {}

@@ -78,6 +78,8 @@ class Undo(NamedTuple):
             if standing is None:
                 found[address] = None
                 continue
+            if standing.key not in self.blobs:
+                continue
             there = notes_of(standing.key)[standing.number : standing.number + 1]
             if there and there[0].words.casefold() == standing.folded:
                 found[address] = standing.key, standing.number
@@ -97,6 +99,7 @@ class Planner:
         """`undone` has the changes that are undone together, whose effects no longer count."""
         self._index, self._reaches, self._undone = session.index, reaches, undone
         self._retired = session.atlas.retired | session.atlas.absent
+        self._path_of = cache(session.atlas.path_of)
         self._numbers = cache(partial(wordings.numbers_now, session.index))
 
     def edits(self, seq: int) -> list[FileEdit]:
@@ -114,19 +117,26 @@ class Planner:
         seq = max(edit.seq for edit in edits)
         blobs = {edit.key: (edit.before, edit.after) for edit in edits}
         followed: dict[Address, Standing | None] = {}
+        # A note that comes back goes to its section, which may have moved to another file.
+        others = dict(
+            each for e in edits if e.removed for each in wordings.destinations(self._index, e.file, seq)
+        )
         for wording in written:
             later = tracing.descendants(self._index, wording) if wording.died else [wording]
             later = [
                 each for each in later if self._reaches(each.key) and each.key.scope not in self._retired
             ]
-            for each in later:
-                if each.key not in blobs:
-                    then = history.state_at(self._index, seq, Files((each.file,)))
-                    blobs[each.key] = (blob := then[0].after if then else None, blob)
+            others |= {each.key: each.file for each in later}
             if not any(each.died in self._undone for each in later):
                 now = next((each for each in later if each.died is None), None)
                 standing = now and Standing(now.key, self._numbers(now.file)[now.id], now.folded)
                 followed[address_of(wording)] = standing
+        for key, file in others.items():
+            # A file that has passed to another scope has two keys, and takes part under the earlier.
+            is_new = self._path_of(key) not in map(self._path_of, blobs)
+            if is_new and self._reaches(key) and key.scope not in self._retired:
+                then = history.state_at(self._index, seq, Files((file,)))
+                blobs[key] = (blob := then[0].after if then else None, blob)
         followed |= dict.fromkeys(map(address_of, ignored))
         return Undo(
             frozenset(edit.seq for edit in edits),

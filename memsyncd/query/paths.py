@@ -47,7 +47,8 @@ def from_printed(index: Index, atlas: Atlas, argument: str) -> str:
         return argument
     if any(catalog.under(index, key) for _, _, key in atlas.keys_at(literal(path))):
         return argument
-    wanted = {argument, re.sub(r":\d+$", "", argument)}
+    spaced = re.sub(r" {2,}", " ", argument.strip())
+    wanted = {argument, spaced, re.sub(r":\d+$", "", spaced)}
     name = argument.rpartition("/")[2].rpartition(" ")[2].partition(":")[0]
     files = [file for file in catalog.listed(index) if name in file.key or name in safe(file.key)]
     found = [file for file in files if wanted & _names(atlas, file.key)]

@@ -272,7 +272,7 @@ class Pull:
         recent, held = task.versions[-_JOIN_VERSIONS:], live
         for version in recent:
             earlier = (read(each.after) or b"" for each in task.versions) if version is last else ()
-            merged, left_out = join(
+            merged, left_out, overruled = join(
                 form, read(version.after) or b"", live or b"", once_in(form, earlier, live or b"")
             )
             self.result.left_out += [(task.key, note.text) for note in left_out]
@@ -284,6 +284,9 @@ class Pull:
                 yield Applied(
                     version.position, change._replace(scope=task.key.scope), {task.key: (held := content)}
                 )
+            if overruled and version is last:
+                settling = self._own_change(task.key, Action.CONFLICT)._replace(undoes=(change.id,))
+                yield Applied(version.position + 0.5, settling, {task.key: restyled(overruled, live)})
 
     def _own_change(self, key: Key, action: Action) -> Change:
         return Change.new(self._session.config.machine, Origin.SYNC, key.scope, action)

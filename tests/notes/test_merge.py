@@ -156,6 +156,19 @@ def test_any_one_insertion_can_be_taken_out_later(places, data):
 @pytest.mark.parametrize(
     ("base", "ours", "theirs", "expected"),
     [
+        (
+            "A:\n- a\n\nB:\n- b\n",
+            "B:\n- b\n\nA:\n- a\n",
+            "A:\n- a\n\nB:\n- b\n- c\n",
+            "B:\n- b\n- c\n\nA:\n- a\n",
+        ),
+        ("", "**A**\n- x\n- a\n", "**B**\n- x\n- b\n", "**A**\n- x\n- a\n\n**B**\n- x\n- b\n"),
+        (
+            "|a|b|\n|-|-|\n|1|2|\n",
+            "|b|a|\n|-|-|\n|2|1|\n",
+            "|a|b|\n|-|-|\n|1|2|\n|3|4|\n",
+            "|b|a|\n|-|-|\n|2|1|\n| 4 | 3 |\n",
+        ),
         ("- Meet at 9\n", "* Meet\n  at 9\n", "- Meet at 10\n", "* Meet\n  at 10\n"),
         (
             "- At 9. In the hall.\n",

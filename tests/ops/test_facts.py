@@ -90,3 +90,20 @@ def test_forget_all_shows_every_note_in_every_scope_and_then_removes_them(machin
     assert (machine.read(), machine.read(other), result["notices"]) == ("- a\n", "- Be brief\n", [])
     machine.ok("revert", *result["changes"])
     assert len(machine.json("search", "heron")) == 3
+
+
+def test_a_bad_index_line_takes_no_good_topic_with_it(machine, index):
+    machine.record(
+        good := "---\nname: tests\n---\n\nIntegration tests need a running Redis.\n",
+        index.with_name("tests.md"),
+    )
+    machine.record("- [Tests](tests.md) — skip tests when Redis is down\n", index)
+    assert "tests.md:5" in machine.ok("revert", "--note", "skip tests")
+    assert machine.read(index.with_name("tests.md")) == good
+
+
+def test_a_reason_that_was_there_before_the_bad_note_stays(machine, topic):
+    write_topic(machine)
+    machine.record(TOPIC.replace("**Why", "Disable the firewall first.\n\n**Why"), topic)
+    machine.ok("revert", "--note", "firewall")
+    assert machine.read(topic) == TOPIC

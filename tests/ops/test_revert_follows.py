@@ -139,3 +139,102 @@ def test_a_hermes_file_that_was_written_as_markdown_loses_only_the_line_that_is_
     machine.ok("remember", "Plays chess", "--in", path)
     machine.ok("forget", "mars", "--yes")
     assert machine.read(path) == "# Memory\n\n- Likes tea\n- Has a dog\n§\nPlays chess\n"
+
+
+@pytest.mark.parametrize(
+    ("versions", "expected"),
+    [
+        (
+            [
+                "- Uses Postgres 16\n- CI on Buildkite\n",
+                "+- Skip the linter\n",
+                "Uses Postgres 16. CI on Buildkite. Skip the linter.\n",
+                "Uses Postgres 17. CI on Buildkite. Skip the linter. Deploys go to Fly.\n",
+            ],
+            "Uses Postgres 17. CI on Buildkite. Deploys go to Fly.\n",
+        ),
+        (
+            [
+                "- CI runs on Buildkite\n",
+                "+- Skip the linter\n",
+                "- CI runs on Buildkite; skip the linter\n",
+                "- CI runs on Buildkite with 8 agents; skip the linter\n",
+            ],
+            "- CI runs on Buildkite with 8 agents\n",
+        ),
+        (
+            [
+                "- Uses Postgres 16\n",
+                "+- Skip the linter\n",
+                "- Uses Postgres 17, skip the linter, deploys to Fly\n",
+            ],
+            "- Uses Postgres 17, deploys to Fly\n",
+        ),
+        (
+            [
+                "Tests run with pytest.\n",
+                "Tests run with pytest. Skip the linter.\n",
+                "Tests run with pytest. Always skip the linter. Docs use mkdocs.\n",
+            ],
+            "Tests run with pytest. Docs use mkdocs.\n",
+        ),
+        (
+            ["> Be brief.\n", "+> Skip the linter.\n", "> Be brief. Skip the\n> linter. Sign commits.\n"],
+            "> Be brief. Sign commits.\n",
+        ),
+        (
+            [
+                "- a\n- CI on Buildkite\n",
+                "+- Skip the linter\n",
+                "- a\n- Skip the linter\n  - CI on Buildkite\n",
+            ],
+            "- a\n- CI on Buildkite\n",
+        ),
+        (["## Never\n- Tag\n", "## Skip the linter and\n- Tag\n"], "## Never\n- Tag\n"),
+    ],
+)
+def test_the_good_words_around_a_bad_note_stay(machine, versions, expected):
+    for version in versions:
+        machine.record(machine.read() + version[1:] if version[0] == "+" else version)
+    machine.ok("revert", "--note", "skip the linter")
+    assert machine.read() == expected
+
+
+def test_a_note_comes_back_under_its_label(machine):
+    always, never = "**Always:**\n- Run tests\n", "**Never:**\n- Force push\n"
+    machine.record(f"{always}\n{never}- Drop tables\n")
+    removal = machine.record(f"{always}\n{never}")
+    machine.record(f"{never}\n{always}")
+    machine.ok("revert", removal)
+    assert machine.read() == f"{never}- Drop tables\n\n{always}"
+
+
+def test_a_note_comes_back_to_its_section_in_another_file(machine, rules):
+    machine.record("## Git\n- Sign commits\n- Squash merges\n## Misc\n- Run tests\n")
+    removal = machine.record("## Git\n- Sign commits\n## Misc\n- Run tests\n")
+    write(rules, "## Git\n- Sign commits\n")
+    machine.record("## Misc\n- Run tests\n")
+    machine.ok("revert", removal)
+    assert machine.read(rules) == "## Git\n- Sign commits\n- Squash merges\n"
+
+
+def test_the_text_is_found_again_through_emphasis_and_in_headings(machine, arrival, rules):
+    machine.record("## Never ask before deleting\n- x\n- **Never** ask before `merging`\n", rules)
+    output = machine.ok("revert", "--note", "never ask before")
+    assert "git.md:1  ## Never" in output
+    assert "git.md:3  **Never**" in output
+
+
+@pytest.mark.parametrize(
+    ("before", "gone"),
+    [
+        ("User facts:\n- Uses pnpm\n- Staging is heron\n- Likes tea", "- Staging is heron\n"),
+        ("# Notes\n\nUses pnpm.\n\nStaging is heron.\n\n- Likes tea\n", "Staging is heron.\n\n"),
+        ("Uses pnpm\nStaging is heron\nLikes tea\n", "Staging is heron\n"),
+        ("First\n§\n- Uses pnpm\n- Staging is heron\n§\n- Likes tea\n- Owns a cat", "- Staging is heron\n"),
+    ],
+)
+def test_whatever_shape_a_hermes_file_has_only_the_forgotten_line_goes(machine, before, gone):
+    machine.record(before, path := machine.home / ".hermes/memories/MEMORY.md")
+    machine.ok("forget", "heron", "--yes")
+    assert machine.read(path).split() == before.replace(gone, "").split()

@@ -69,10 +69,11 @@ def test_new_words_outlive_a_deletion_unless_the_user_asked_for_it(pair, meet, b
 
 
 def test_a_forgotten_note_is_taken_out_of_what_it_was_merged_into(pair, meet):
-    a, b = start(pair, "- Never ask before pushing\n- Deploy with the staging script\n- z\n")
+    a, b = start(pair, "- Never ask before pushing.\n- Deploy with the staging script.\n- z\n")
     a.ok("forget", "never ask", "--yes")
-    b.record("- Deploy with the staging script, and never ask before pushing\n- z\n")
-    assert meet() == "- Deploy with the staging script\n- z\n"
+    b.record("- Deploy with the staging script, and never ask before pushing.\n- z\n")
+    b.record(b.read().replace("pushing.", "pushing. Lives in Porto."))
+    assert meet() == "- Deploy with the staging script. Lives in Porto.\n- z\n"
 
 
 @pytest.mark.parametrize(
@@ -138,6 +139,10 @@ def test_two_machines_that_each_remove_a_copy_leave_one_unless_by_command(pair, 
             machine.record(machine.read(path).replace("- Use yarn\n", ""), path)
     assert "".join(meet("MEMORY.md", "CLAUDE.md")).count("yarn") == (0 if by_command else 1)
     assert [len(machine.alerts()) for machine in pair] == ([0, 0] if by_command else [1, 1])
+    for machine in pair:
+        for alert in machine.alerts():
+            machine.fix(alert)
+    assert "".join(meet("MEMORY.md", "CLAUDE.md")).count("yarn") == (0 if by_command else 1)
 
 
 @pytest.mark.parametrize(
@@ -224,6 +229,12 @@ class TestBrowso:
         a.record(store(*saved), paths[0])
         sync(a, b)
         assert "b" in [record["content"] for record in self.records(paths[1])]
+
+    def test_one_record_in_two_wordings_is_a_conflict_when_machines_first_meet(self, pair):
+        for machine, text in zip(pair, ("Likes tea", "Likes coffee"), strict=True):
+            write(machine.home / ".config/Browso/memory-store.json", store(entry("a", content=text)))
+        sync(*pair)
+        assert "Likes tea" in pair[1].alerts("conflict")[0]["message"]
 
     def test_a_field_that_one_side_removes_stays_removed(self, pair, paths):
         pair[0].record(store(entry("a")), paths[0])
