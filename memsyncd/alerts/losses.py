@@ -60,7 +60,11 @@ def _alert(index: Index, atlas: Atlas, files: list[Loss]) -> Alert:
     changes = tuple(dict.fromkeys(loss.change for loss in files))
     ids = " ".join(short_ids(index, changes).values())
     if first.kind == AlertKind.WIPE:
-        what = f"lost {missing:,} of {max(missing, sum(had.values())):,} notes"
+        what = (
+            f"lost {missing:,} of {total:,} notes"
+            if missing <= (total := sum(had.values()))
+            else f"lost {missing:,} notes"
+        )
         what += f" in {len(paths):,} files" if paths[1:] else ""
     else:
         what = f"lost {missing:,} of its newest notes to a save from an older copy"

@@ -84,17 +84,24 @@ class Losses:
 
     def _is_wipe(self, revision: Revision, harms: list[Harm]) -> bool:
         """Half of the file's content. Tidying may drop a note or two, unless those were nearly all of it."""
-        if not harms:
-            return False
-        notes, size = self._db.execute(
-            "SELECT count(*), total(size) FROM missing JOIN losses USING (seq, file)"
-            " WHERE seq >= ? AND file = ? AND kind = ?",
-            (self._recent, revision.file, MINOR),
-        ).fetchone()
-        had = sum(len(note.words) for note in revision.old or () if note.is_content)
+        had = sum(len(note.words) for note in revision.old or () if note.is_content) if harms else 0
         lost = sum(len(each.note.words) for each in harms)
-        is_nearly_all = lost == had or (lost > _A_LOT and 10 * lost >= 9 * had)
-        return bool(is_nearly_all or (notes + len(harms) >= FEWEST and 2 * (size + lost) >= size + had))
+        is_nearly_all = 0 < lost == had or (lost > _A_LOT and 10 * lost >= 9 * had)
+        return is_nearly_all or (len(harms) >= FEWEST and 2 * lost >= had)
+
+    def _has_dwindled(self, revision: Revision) -> bool:
+        """Whether small losses add up to half. A file that is only kept current does not shrink."""
+        return bool(
+            self._value(
+                "SELECT count(*) >= ?4 AND 2 * (SELECT size FROM edits WHERE seq = ?5 AND file = ?2)"
+                " <= (SELECT size FROM edits WHERE file = ?2 AND seq < first ORDER BY seq DESC LIMIT 1)"
+                " AND total(size) >= ?6 FROM missing JOIN losses USING (seq, file),"
+                " (SELECT min(seq) AS first FROM losses WHERE seq >= ?1 AND file = ?2 AND kind = ?3)"
+                " WHERE seq >= ?1 AND file = ?2 AND kind = ?3",
+                *(self._recent, revision.file, MINOR, FEWEST, self._seq),
+                sum(len(note.words) for note in revision.new or () if note.is_content),
+            )
+        )
 
     def _add(self, revision: Revision, harms: list[Harm], kind: str) -> None:
         db, seq, file, change = self._db, self._seq, revision.file, self._change
@@ -130,17 +137,20 @@ class Losses:
         )
         spoilt = [(seq, file, each.wording, each.copy) for each in harms if each.copy]
         db.executemany("INSERT OR IGNORE INTO spoilt VALUES (?, ?, ?, ?)", spoilt)
-        if kind is AlertKind.WIPE or spoilt:
-            self._gather_minor(file if kind is AlertKind.WIPE else None)
-
-    def _gather_minor(self, wiped: int | None) -> None:
-        """A wipe takes in what its file had just lost, and the notes that were spoilt beside it."""
-        self._db.execute(
-            "UPDATE losses SET kind = 'wipe' WHERE seq >= ?1 AND scope = ?2 AND kind = ?3"
-            " AND (file = ?4 OR (seq, file) IN (SELECT seq, file FROM spoilt WHERE seq >= ?1))"
-            " AND EXISTS (SELECT 1 FROM losses WHERE seq >= ?1 AND scope = ?2 AND kind = 'wipe')",
-            (self._recent, self._change.scope, MINOR, wiped),
-        )
+        recent = "seq >= ?1 AND scope = ?2"
+        if has_dwindled := kind == MINOR and self._has_dwindled(revision):
+            db.execute(
+                f"UPDATE losses SET kind = 'wipe' WHERE {recent} AND kind = ?3 AND file = ?4",
+                (self._recent, change.scope, MINOR, file),
+            )
+        if kind is AlertKind.WIPE or has_dwindled or spoilt:
+            # A wipe takes in the notes that were spoilt beside it.
+            db.execute(
+                f"UPDATE losses SET kind = 'wipe' WHERE {recent} AND kind = ?3"
+                " AND (seq, file) IN (SELECT seq, file FROM spoilt WHERE seq >= ?1)"
+                f" AND EXISTS (SELECT 1 FROM losses WHERE {recent} AND kind = 'wipe')",
+                (self._recent, change.scope, MINOR),
+            )
 
     def clear(self, revisions: Sequence[Revision], moved: list[int]) -> None:
         """A note is back if it is again in its scope, or has just moved, perhaps in other words."""

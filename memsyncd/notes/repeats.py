@@ -9,7 +9,8 @@ from memsyncd.notes.words import essence
 
 _FEWEST_WORDS = 3
 _LONG = 50
-_LONGEST_VALUE = 3
+_SETTING = re.compile(r"[*_]*[^\W\d][\w -]{1,30}[*_]*:[*_]*(?: \S{1,20}){1,3}")
+"""A name and a short value."""
 _ORDINAL = re.compile(
     r"(?i)(?:\b(?:phase|step|stage|part|day|week|sprint|issue|pr|adr|option|level|tier|item|note|topic|task|p)"
     r"[ -]?|[#\[(]|^\W*|フェーズ)\d|\d{4}-\d\d"
@@ -25,7 +26,7 @@ def shapes_of(text: str, place: str) -> list[str]:
     shapes = []
     if len(words.split()) >= _FEWEST_WORDS or (len(words) > 10 and not words.isascii()):
         shapes.append(NUMBER.sub("0", words).rstrip("."))
-    if ":" in words and (name := label(words)) and len(words.split()) - len(name.split()) <= _LONGEST_VALUE:
+    if _SETTING.fullmatch(words) and (name := label(words)):
         shapes.append(f"{place} {name}")
     return shapes
 
