@@ -20,6 +20,9 @@ def measure(machine, files, changes):
     old = machine.json("log", machine.memory, "-n", 50)[-1]["id"]
     for arguments in (["status"], ["log", "-n", 20], ["log", "MEMORY.md", "-n", 20]):
         compare(machine, " ".join(map(str, arguments)), arguments, CLICK)
+    compare(machine, "review of a week, at a change a minute", ["review", "--since", "7 days ago"], CLICK)
+    recent = machine.json("log", "-n", 200)[-1]["id"]
+    compare(machine, "review of 200 changes", ["review", "--since", recent], CLICK)
     compare(machine, "diff CHANGE", ["diff", old], PYGIT2)
     compare(machine, "show FILE --at CHANGE", ["show", "MEMORY.md", "--at", old], PYGIT2)
     compare(machine, "show", ["show"], PYGIT2)
