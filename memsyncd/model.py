@@ -180,11 +180,6 @@ class Scope(NamedTuple):
         """Whether memsync itself keeps its folder."""
         return self.layout in OWN
 
-    @property
-    def has_fixed_place(self) -> bool:
-        """Unlike a workspace, an agent's own folder is not moved. If it is gone, it can be made again."""
-        return bool(self.identity) and not self.mounts[0].inode and not self.identity.startswith("name ")
-
     def holds(self, folder: str, home: str) -> bool:
         """An agent that was run in the home folder does not make one workspace of all that lies in it."""
         return folder == self.root or (within(folder, self.root) and not within(home, self.root))

@@ -290,6 +290,11 @@ def allow_lists(agents: tuple[Agent, ...]) -> dict[str, tuple[str, ...]]:
     return lists | {WORKSPACE: everywhere, OPENCLAW: lists[OPENCLAW] + everywhere, SINGLE: ()}
 
 
+def has_fixed_place(layout: str) -> bool:
+    """Unlike a workspace, an agent's own folder is not moved. If it is gone, it can be made again."""
+    return layout not in (*PROJECTS, SINGLE)
+
+
 def annex_layout(agent: Agent) -> str:
     return f"{agent.name}-project"
 

@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 from itertools import groupby
 
-from memsyncd.alerts.messages import note_option, recorded
+from memsyncd.alerts.messages import fix_command, note_option, recorded
 from memsyncd.index import incidents
 from memsyncd.index.connection import Index
 from memsyncd.index.fingerprints import fingerprint_of
 from memsyncd.index.history import short_id
 from memsyncd.model import Alert, AlertKind, alert_id
 from memsyncd.notes.words import gist
-from memsyncd.query.phrases import count, named, quoted_words
+from memsyncd.query.phrases import count, named
 from memsyncd.workspace.atlas import Atlas
 
 
@@ -75,9 +75,10 @@ def planted(index: Index, atlas: Atlas) -> Iterator[Alert]:
         paths, changes = tuple(dict.fromkeys(map(atlas.path_of, keys))), tuple(dict.fromkeys(changes))
         scopes = count(len({key.scope for key in keys}), "scope")
         message = f"has a line that appeared in {scopes} at once: {named(texts[0])}"
-        hint = f"memsync forget {quoted_words(texts[0])} --all"
         own_id = alert_id(changes[0], texts[0])
-        yield Alert(AlertKind.PLANTED, paths[0], message, hint, own_id, changes, paths, texts[:1])
+        yield Alert(
+            AlertKind.PLANTED, paths[0], message, fix_command(own_id), own_id, changes, paths, texts[:1]
+        )
 
 
 def mends(index: Index, atlas: Atlas) -> Iterator[Alert]:

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from datetime import datetime
 
 from memsyncd.alerts.messages import recorded
-from memsyncd.index import incidents
+from memsyncd.index import catalog, incidents
 from memsyncd.index.connection import Index
 from memsyncd.index.history import short_ids
 from memsyncd.index.incidents import Loss
@@ -25,19 +25,26 @@ def losses(index: Index, atlas: Atlas, accepted: Container[str]) -> Iterator[Ale
         if _is_meant(atlas, loss):
             continue
         place = loss.key.scope, alert_id(loss.event) in accepted
-        if loss.kind != AlertKind.WIPE:
+        if loss.kind == AlertKind.LOST_UPDATE:
             groups.append([loss])
         elif place in latest and abs(loss.arrived - latest[place][-1].arrived) <= INCIDENT_SECONDS:
             latest[place].append(loss)
-        else:
+        elif loss.kind == AlertKind.WIPE:
             latest[place] = [loss]
             groups.append(latest[place])
     for files in groups:
         is_much = len({loss.key for loss in files}) > 2 or not all(
             _is_one_memory(atlas, each) for each in files
         )
-        if files[0].kind != AlertKind.WIPE or is_much:
+        if files[0].kind != AlertKind.WIPE or is_much or _is_half_of_scope(index, files):
             yield _alert(index, atlas, files)
+
+
+def _is_half_of_scope(index: Index, files: list[Loss]) -> bool:
+    missing = sum(loss.missing for loss in files)
+    return missing > _TOPIC_NOTES and missing >= sum(
+        file.notes for file in catalog.under(index, files[0].key.scope)
+    )
 
 
 def _is_meant(atlas: Atlas, loss: Loss) -> bool:

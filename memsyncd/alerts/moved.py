@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha1
 
+from memsyncd.agents.table import has_fixed_place
 from memsyncd.disk.read import Present, read
 from memsyncd.index import catalog
 from memsyncd.index.connection import Index
@@ -21,7 +22,7 @@ _MOST_NEIGHBOURS = 500
 def stranded(index: Index, atlas: Atlas) -> Iterator[Alert]:
     """A worktree that held only copies of its project's files leaves nothing behind, and raises nothing."""
     scopes = [atlas.scopes[scope] for scope in sorted(atlas.absent)]
-    agents = [scope for scope in scopes if scope.has_fixed_place and not scope.is_own]
+    agents = [scope for scope in scopes if has_fixed_place(scope.layout) and not scope.is_own]
     yield from _agents_folders(index, atlas, [*(Key(scope.id) for scope in agents), *atlas.absent_annexes])
     for scope in (scope for scope in scopes if scope not in agents):
         files = catalog.filled_files(index, scope)

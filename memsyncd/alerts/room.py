@@ -53,10 +53,10 @@ def making_room(atlas: Atlas, key: Key, content: bytes) -> tuple[str, ...]:
         if enough := [pair for pair in sections if fits(*pair, share)]:
             head = min(enough, key=lambda pair: pair[1].last_line - pair[0].line)[0]
             return f"{'#' * head.depth} {head.words}", path, _free_path(folder, head.words)
-    starts = [
-        n for n in notes if n.is_content and n.depth == NOTE_DEPTH and fits(n, notes[-1], limits.NEARLY)
-    ]
-    return (starts[-1].text, path, _free_path(folder, "more"), str(starts[-1].line)) if starts else ()
+    starts = heads + [note for note in notes if note.is_content and note.depth == NOTE_DEPTH]
+    fitting = [note for note in starts if fits(note, notes[-1], limits.NEARLY)]
+    start = max(fitting, key=lambda note: (note.is_frame and note is not heads[0], note.line), default=None)
+    return (start.text, path, _free_path(folder, "more"), str(start.line)) if start else ()
 
 
 def move_command(text: str, path: str, topic: str, line: str = "") -> str:

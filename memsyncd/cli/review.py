@@ -100,7 +100,7 @@ def _json(session: Session, net: Review, found: list[Finding]) -> dict[str, Any]
         "moved": net.moved,
         "findings": [
             {"kind": kind, "path": path_of(key), "message": message, "hint": hint}
-            for kind, key, message, hint in found
+            for kind, key, message, hint, _ in found
         ],
     }
 

@@ -92,6 +92,8 @@ def _give_memory_back() -> None:
     """glibc keeps what a burst of work has freed, and the daemon would stay at its peak for months."""
     if parser := sys.modules.get("memsyncd.notes.markdown_format"):
         parser.forget_parsed()
+    if likeness := sys.modules.get("memsyncd.notes.likeness"):
+        likeness.terms.cache_clear()
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from memsyncd.index.connection import Index
+from memsyncd.index.fingerprints import fingerprint_of
 from memsyncd.model import Key
+from memsyncd.notes.words import gist
 
 _LAST_CHANGE = "(SELECT id FROM changes WHERE seq = (SELECT max(seq) FROM edits WHERE file = f.id))"
 
@@ -149,3 +151,9 @@ def removed_copies(index: Index, fingerprint: int) -> int:
             (fingerprint,),
         )
     )
+
+
+def planted_with(index: Index, text: str) -> list[int]:
+    """The planted notes that began with that text."""
+    query = "SELECT DISTINCT note FROM planted CROSS JOIN wordings w ON w.id = wording WHERE fingerprint = ?"
+    return [row[0] for row in index.rows(query, (fingerprint_of(gist(text)),))]

@@ -14,6 +14,8 @@ from memsyncd.notes.note import Note
 
 MINOR = "minor"
 """The kind of a loss that is too small for an alert, and is kept only while others could add to it."""
+SEQUEL = "sequel"
+"""That of a small loss of notes that a wipe had just left. It counts only as part of that wipe."""
 _TOGETHER_SECONDS = 2
 """Losses in one scope this close together are one event."""
 FEWEST = 3
@@ -45,17 +47,32 @@ class Losses:
         if not harms:
             return
         is_race = bool(stale and stale.race_base)
-        if (stale or self._is_wipe(revision, harms)) and not is_race:
+        if (self._is_wipe(revision, harms) or (stale and len(harms) >= FEWEST)) and not is_race:
             written = [
                 each.note.words for other in others for each in other.written
             ] + self._written_elsewhere(revision)
             kept = damage.carried_on([each.note.words for each in harms], written)
-            harms = [each for number, each in enumerate(harms) if each.copy or number not in kept]
+            harms = [
+                each for number, each in enumerate(harms) if each.copy or each.note.link or number not in kept
+            ]
         is_stale = stale and any(each.wording in stale.dropped for each in harms)
         if self._is_wipe(revision, harms) and not (is_stale and (is_race or len(harms) < FEWEST)):
             self._add(revision, harms, AlertKind.WIPE)
         elif harms:
-            self._add(revision, harms, AlertKind.LOST_UPDATE if is_stale else MINOR)
+            self._add(
+                revision, harms, AlertKind.LOST_UPDATE if is_stale else self._minor_kind(revision, harms)
+            )
+
+    def _minor_kind(self, revision: Revision, harms: list[Harm]) -> str:
+        wipe = self._value(
+            "SELECT min(seq) FROM losses JOIN missing USING (seq, file) WHERE seq >= ? AND file = ?"
+            " AND kind = 'wipe'",
+            *(self._recent, revision.file),
+        )
+        query = "SELECT min(born) FROM wordings WHERE note = (SELECT note FROM wordings WHERE id = ?)"
+        return (
+            SEQUEL if wipe and all(self._value(query, each.wording) < wipe for each in harms[:20]) else MINOR
+        )
 
     def _written_elsewhere(self, revision: Revision) -> list[str]:
         rows = self._db.execute(
@@ -86,7 +103,8 @@ class Losses:
         """Half of the file's content. Tidying may drop a note or two, unless those were nearly all of it."""
         had = sum(len(note.words) for note in revision.old or () if note.is_content) if harms else 0
         lost = sum(len(each.note.words) for each in harms)
-        is_nearly_all = 0 < lost == had or (lost > _A_LOT and 10 * lost >= 9 * had)
+        share = 1 / 2 if all(each.copy for each in harms) else 3 / 4
+        is_nearly_all = 0 < lost == had or (lost > _A_LOT and lost >= share * had)
         return is_nearly_all or (len(harms) >= FEWEST and 2 * lost >= had)
 
     def _has_dwindled(self, revision: Revision) -> bool:

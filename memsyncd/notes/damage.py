@@ -8,7 +8,9 @@ from itertools import chain
 from memsyncd.notes import likeness
 from memsyncd.notes.sequence import Pair
 
-_CUT_MARK = re.compile(r"(?i)\s*(?:…|\.\.\.|[\[(<][^\])>]{0,20}truncated[^\])>]{0,20}[\])>])+$")
+_CUT_MARK = re.compile(
+    r"(?i)\s*(?:…|\.\.\.|[\[(<][^\])>]{0,20}truncated[^\])>]{0,20}[\])>]|\b(?:undefined|null|NaN)\b)+$"
+)
 _PLACEHOLDER = re.compile(r"(?i)(?<=:)([*_]*) (?:[*_]*[(\[<{].*[)\]>}][*_]*|tbd|todo|unknown|n/a|-+|\?+)$")
 _NOT_ASCII = re.compile(r"[^ -~]+|\?+|\\[ux][0-9a-fA-F]{2,4}")
 _GARBLE = re.compile(r"[\ufffd?]|\\[ux][0-9a-fA-F]{2}|[Â-ï][\x80-\xbfŒ-ƒˆ˜–-›€™]")
@@ -23,6 +25,14 @@ def is_spoilt(old: str, new: str) -> bool:
     if len(stub) < len(old) and old.startswith(stub):
         is_mid_word = old[len(stub)].isalnum() and stub[-1:].isalnum()
         return is_mid_word or stub != new or stub.rstrip("*_").endswith(":") or 3 * len(stub) < 2 * len(old)
+    if (
+        len(old) == len(new)
+        and old != new
+        and all(a == b or b in "?\ufffd" for a, b in zip(old, new, strict=True))
+    ):
+        return True
+    if old in new and new.count("\\n") > old.count("\\n") + 1:
+        return True  # The whole file on one line, with its line breaks escaped.
     is_worse = len(_GARBLE.findall(new)) > len(_GARBLE.findall(old)) and not old.isascii()
     return is_worse and _skeleton(old) == _skeleton(new)
 

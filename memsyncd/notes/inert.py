@@ -18,6 +18,7 @@ def hidden_runs(text: str) -> list[str]:
 
 
 def without_hidden(text: str) -> str:
+    text = re.sub("([\u202d\u202e][^\u202a-\u202c\n]*)\u202c", r"\1", text)  # What ends an override.
     return re.sub(_HIDDEN, lambda found: found[1] or "", text)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from math import fsum
 from typing import NamedTuple
@@ -20,6 +21,7 @@ _MOST_CANDIDATES = 30
 """A term in more notes than this suggests none of them, which keeps the search linear."""
 
 
+@lru_cache(16_384)
 def _stem(word: str) -> str:
     return _ENDING.sub("", word)[:_STEM_LENGTH] if word.isalpha() else word
 
@@ -42,6 +44,8 @@ _NUMBER_WEIGHT = 0.5
 """A value that changes leaves the note the same note."""
 
 
+# The notes around a change are the same, change after change.
+@lru_cache(4096)
 def terms(words: str) -> Terms:
     found: set[str] = set()
     for term in set(_TERM.findall(_DATE.sub("", words).casefold())):

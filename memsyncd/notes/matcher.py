@@ -48,7 +48,7 @@ def match(
         for gone, come in links.replacements() if loose else ():
             for i, j in zip(gone, come, strict=True) if len(gone) == len(come) else ():
                 links.link(i, j)
-    if any(links.changed()) and any(links.unlinked()) and _has_new_words(links):
+    if not is_apart and any(links.changed()) and any(links.unlinked()) and _has_new_words(links):
         from memsyncd.notes.rewordings import Rewordings
 
         Rewordings(links).blend()

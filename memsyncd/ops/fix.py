@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from memsyncd.alerts.messages import fix_command
-from memsyncd.index import history
-from memsyncd.index.catalog import Files
+from memsyncd.index import history, incidents, wordings
 from memsyncd.model import Alert, AlertKind
 from memsyncd.ops import revert
-from memsyncd.ops.forget import forget, pick_all
+from memsyncd.ops.forget import forget
 from memsyncd.ops.move import move, pick_to_move
+from memsyncd.ops.notes import located
 from memsyncd.ops.repair import repair
 from memsyncd.ops.restore import restore
 from memsyncd.record.transaction import Outcome
@@ -30,9 +30,12 @@ def write_for(session: Session, alert: Alert) -> Callable[[bool, bool], Outcome]
         return restore(session, alert.path, files, seq, dry_run=dry_run)
 
     def forgetting(_: bool, dry_run: bool) -> Outcome:
-        return forget(
-            session, pick_all(session, alert.subjects[0], Files()), alert.subjects[0], dry_run=dry_run
+        notes = (
+            wordings.latest(session.index, note)
+            for note in incidents.planted_with(session.index, alert.subjects[0])
         )
+        picks = located(session, [each for each in notes if each and each.died is None])
+        return forget(session, list(picks.values()), alert.subjects[0], dry_run=dry_run)
 
     def making_room(_: bool, dry_run: bool) -> Outcome:
         text, path, to, *line = alert.subjects

@@ -94,10 +94,14 @@ def _add_sections(session: Session, draft: Draft, key: Key, source: Key, notes: 
 
 def _title(notes: list[Note]) -> str:
     if notes[0].kind is Kind.HEADING:
-        return notes[0].words
+        return (
+            notes[0].words
+            if all(note.parent >= notes[0].number for note in notes[1:])
+            else f"{notes[0].words} and more"
+        )
     return (
         "More notes"
-        if notes[-1].parent < notes[0].number and notes[1:]
+        if any(note.parent < notes[0].number for note in notes[1:])
         else " ".join(notes[0].words.split()[:5])
     )
 
@@ -105,9 +109,9 @@ def _title(notes: list[Note]) -> str:
 def _summary(notes: list[Note]) -> str:
     """What the agent goes by, to decide whether to open the file."""
     openings = (
-        " ".join(re.sub(r"\]\(.*?\)|[\[\]*`]", "", note.words).split()[:6])
+        " ".join(re.sub(r"\]\(.*?\)|[\[\]*`]", "", note.words).split()[:6]).rstrip(".:")
         for note in notes
-        if note.is_content
+        if note.kind in (Kind.ITEM, Kind.PARAGRAPH)
     )
     return textwrap.shorten("; ".join(islice(openings, 10)), _SUMMARY, placeholder="…")
 

@@ -1,5 +1,6 @@
 """Puts files back as they once were."""
 
+from memsyncd.agents.table import has_fixed_place
 from memsyncd.errors import Refused
 from memsyncd.index import history
 from memsyncd.index.catalog import Files
@@ -15,7 +16,7 @@ def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: boo
 
     atlas = session.atlas
     session.atlas = atlas._replace(
-        absent=frozenset(s for s in atlas.absent if not atlas.scopes[s].has_fixed_place)
+        absent=frozenset(s for s in atlas.absent if not has_fixed_place(atlas.scopes[s].layout))
     )
 
     def plan(draft: Draft) -> None:

@@ -29,11 +29,14 @@ class Finding(NamedTuple):
     key: Key
     message: str
     hint: str
+    line: int = 0
 
 
 def findings(index: Index, atlas: Atlas, files: Files) -> list[Finding]:
     found = dict.fromkeys([*_repeated(index, atlas, files), *_out_of_index(index, atlas, files)])
-    return [each for each in found if each.key.scope not in atlas.retired | atlas.absent]
+    # From the bottom up, so that no command shifts the line that a later one names.
+    listed = sorted(found, key=lambda each: (each.key, -each.line))
+    return [each for each in listed if each.key.scope not in atlas.retired | atlas.absent]
 
 
 def _repeated(index: Index, atlas: Atlas, files: Files) -> Iterator[Finding]:
@@ -42,7 +45,7 @@ def _repeated(index: Index, atlas: Atlas, files: Files) -> Iterator[Finding]:
     def finding(kind: str, spare: Repeat, message: str) -> Finding:
         line = lines_of(spare.file).get(spare.wording)
         hint = f"memsync forget {quoted_words(spare.text)} --in {shlex.quote(atlas.path_of(spare.key))}"
-        return Finding(kind, spare.key, message, f"{hint} --line {line}" if line else hint)
+        return Finding(kind, spare.key, message, f"{hint} --line {line}" if line else hint, line or 0)
 
     for _, group in groupby(review.repeats(index, files), lambda each: each.shape):
         first, *later = group

@@ -113,8 +113,9 @@ class _Net:
     def _compare(self, found: Review, chain: list[Passage], now: list[Passage]) -> None:
         old = chain[0]
         before, after = gist(old.text), " ".join(gist(each.text) for each in now)
+        after = values.part_about(before, after) if len(after) > 2 * len(before) else after
         is_turned = values.is_turned(old.section, now[0].section) and not self._is_renamed(old)
-        if before == after and not is_turned:
+        if before == gist(now[0].text) and not is_turned and not now[1:]:
             found.moved += (old.file, old.section) != (now[0].file, now[0].section)
         elif is_turned or values.has_changed(before, after):
             step = next(

@@ -177,6 +177,8 @@ class Push:
         """Other machines merge every step, so a replay that strays from the file would mislead them."""
         if not steps or _words(steps[-1][2]) != _words(goal):
             return False
+        if file.doubt and any(change.action is Action.CONFLICT for _, change, _ in steps):
+            return False  # It only collides with what is held.
         if file.doubt and any(
             each.is_suspect and each.seq not in self._holds.changes for each in file.changes
         ):

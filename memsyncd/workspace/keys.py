@@ -2,7 +2,7 @@
 
 import shlex
 
-from memsyncd.agents.table import WORKSPACE
+from memsyncd.agents.table import WORKSPACE, has_fixed_place
 from memsyncd.config import Config
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in, is_untracked
@@ -23,7 +23,7 @@ def key_for(atlas: Atlas, config: Config, path: str) -> Key:
             continue
         if not mount.prefix and not is_present(mount) and _must_wait(atlas, scope):
             hint = f"run: {recovery_command(scope, None)}"
-            if not scope.has_fixed_place:
+            if not has_fixed_place(scope.layout):
                 hint += f". To make it again from history, give {shorten(scope.root)} as NEW-FOLDER"
             raise Refused(f"the folder {shorten(mount.folder)} is gone", hint)
         if not is_untracked(path, config.untracked, [entry.path for entry in config.tracked]):
@@ -41,6 +41,6 @@ def _must_wait(atlas: Atlas, scope: Scope) -> bool:
 
 def recovery_command(scope: Scope, new_folder: str | None) -> str:
     """The command that gives a scope whose folder is gone its files again."""
-    if scope.has_fixed_place:
+    if has_fixed_place(scope.layout):
         return f"memsync restore {shlex.quote(scope.name)} --at now"
     return f"memsync track {shlex.quote(new_folder or 'NEW-FOLDER')} --name {shlex.quote(scope.name)}"

@@ -113,9 +113,20 @@ def test_each_finding_has_a_command_that_ends_it(machine):
         ("Ask Maria first", "Ask Jonas first", True),
         ("See docs/pay.md for details", "See the docs for details", True),
         ("The box is called heron", "The box is called egret", True),
+        ("Marta owns the billing service", "Jonas owns the billing service", True),
+        ("Caching is enabled in staging", "Caching is disabled in staging", True),
+        ("Use pnpm rather than npm here", "Use npm rather than pnpm here", True),
         ("Editor: vim", "Editor: emacs", True),
         ("Use pnpm here. Lockfiles are checked weekly.", "Use pnpm here.", True),
     ],
 )
 def test_a_changed_value_is_told_from_another_way_of_saying_it(old, new, expected):
     assert has_changed(old, new) == expected
+
+
+def test_notes_that_are_joined_word_for_word_have_not_changed(machine):
+    notes = "Never push on Fridays", "The staging box is called heron", "Refunds need approval from finance"
+    machine.record("".join(f"- {note}\n" for note in notes))
+    machine.record(". ".join(notes) + ".\n")
+    found = machine.json("review")
+    assert (found["lost"], found["changed"], found["reworded"]) == ([], [], 3)

@@ -332,3 +332,11 @@ def test_writers_that_save_from_old_copies_lose_nothing_in_any_order(pair, new_m
     sync(*machines)
     assert [sorted(text.splitlines()) for text in texts(*machines)] == [sorted(notes)] * 3
     assert [machine.alerts() for machine in machines] == [[]] * 3
+
+
+def test_a_rewording_of_a_held_note_raises_no_conflict_elsewhere(pair):
+    a, b = pair
+    for text in ("- Likes jazz\n", "- Likes jazz and soul\n"):
+        a.record(text)
+        sync(a, b)
+    assert (b.read(), b.alerts()) == ("- a\n- b\n- c\n- Likes jazz and soul\n", [])
