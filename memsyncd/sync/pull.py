@@ -232,7 +232,8 @@ class Pull:
                 )
                 if is_known:
                     self.result.ours.setdefault(task.key, set()).add(change.id)
-                patch = patches.setdefault((position, is_known), Patch(position, change, {}, is_known))
+                # Of a change that was cut off halfway, the known part goes first.
+                patch = patches.setdefault((position, not is_known), Patch(position, change, {}, is_known))
                 patch.blobs[task.key] = before, after
         base |= {key: self._published(key) for key in live if key not in base}
         machine = session.config.machine

@@ -310,7 +310,7 @@ FAULTS = {"offline": 1, "lose_reply": 2, "crash": 3, "back_up": 1, "restore": 1,
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.usefixtures("no_grace")
-@pytest.mark.parametrize("seed", range(150 if LONG else 8))
+@pytest.mark.parametrize("seed", range(150) if LONG else (*range(7), 45))
 def test_three_machines_converge(new_machine, remote, monkeypatch, seed):
     machines = [new_machine(name).set_up() for name in "abc"]
     world = World(machines, seed, monkeypatch)
