@@ -108,7 +108,7 @@ def _json(session: Session, net: Review, found: list[Finding]) -> dict[str, Any]
 def _command(session: Session, entry: Entry, change: str) -> str:
     if not entry.handle:
         return f"memsync revert {change} --path {shlex.quote(session.atlas.path_of(entry.key))}"
-    command = f"memsync revert {change} --note {phrases.quoted_words(entry.handle)}"
+    command = f"memsync revert {change} --note {phrases.quoted_words(entry.handle())}"
     return f"{command} --force" if entry.is_overtaken else command
 
 

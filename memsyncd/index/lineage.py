@@ -16,6 +16,7 @@ from memsyncd.notes.forest import Forest
 from memsyncd.notes.links import Links
 from memsyncd.notes.matcher import match
 from memsyncd.notes.note import Note
+from memsyncd.notes.values import has_changed
 
 
 class Written(NamedTuple):
@@ -130,7 +131,8 @@ class Lineage:
             self._vocabulary.update(folded.split())
             for each, old in zip(earlier, before, strict=True):
                 is_reworded = each.was.words != note.words
-                links.append((wording, old, is_reworded, each.is_moved, seq, each.was.number))
+                is_altered = is_reworded and has_changed(each.was.words, note.words)
+                links.append((wording, old, is_reworded, each.is_moved, is_altered, seq, each.was.number))
                 revision.counts["edited"] += is_reworded
                 if each.is_moved and note.is_content:
                     revision.counts["moved"] += 1
@@ -156,8 +158,8 @@ class Lineage:
         )
         self._db.executemany("INSERT INTO words (rowid, text, section) VALUES (?, ?, ?)", words)
         if links:
-            self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", (link[:4] for link in links))
-            ended = ((*link[4:], link[1]) for link in links)
+            self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", (link[:5] for link in links))
+            ended = ((*link[5:], link[1]) for link in links)
             self._db.executemany("UPDATE wordings SET died = ?, last_number = ? WHERE id = ?", ended)
 
     def _add_heading(self, seq: int, revision: Revision, each: Successor) -> None:

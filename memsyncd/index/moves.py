@@ -8,6 +8,8 @@ from memsyncd.index.lineage import Revision
 from memsyncd.model import REMOVALS, Action, Change
 from memsyncd.notes.matcher import match_alone
 from memsyncd.notes.note import Note
+from memsyncd.notes.values import has_changed
+from memsyncd.notes.words import gist
 
 _MOST_COMPARED = 200
 BY_THE_USER = f"(c.action IN {tuple(map(str, REMOVALS))} AND c.agent = '')"
@@ -119,7 +121,8 @@ class Moves:
     def _link(self, old: Half, new: Half) -> None:
         """What passed for a removal and an addition becomes a move."""
         execute, is_reworded = self._db.execute, old.fingerprint != new.fingerprint
-        execute("INSERT INTO links VALUES (?, ?, ?, 1)", (new.id, old.id, is_reworded))
+        is_altered = has_changed(gist(old.text), gist(new.text))
+        execute("INSERT INTO links VALUES (?, ?, ?, 1, ?)", (new.id, old.id, is_reworded, is_altered))
         execute("UPDATE wordings SET removed = 0 WHERE id = ?", (old.id,))
         execute("UPDATE wordings SET previous = ? WHERE id = ?", (old.id, new.id))
         self._share_id(old.id, new.id)

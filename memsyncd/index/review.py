@@ -43,9 +43,11 @@ def passages(index: Index, mark: int) -> list[Passage]:
     return sorted(map(Passage._make, index.rows(query, (mark,))))
 
 
-def links(index: Index, mark: int) -> list[tuple[int, int]]:
+def links(index: Index, mark: int) -> list[tuple[int, int, bool, bool]]:
     return index.rows(
-        "SELECT old, new FROM wordings w CROSS JOIN links ON new = w.id WHERE born > ? AND previous", (mark,)
+        "SELECT old, new, is_reworded, is_altered FROM wordings w CROSS JOIN links ON new = w.id"
+        " WHERE born > ? AND previous",
+        (mark,),
     )
 
 

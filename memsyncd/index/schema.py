@@ -12,7 +12,7 @@ KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
 CORRUPT = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-_VERSION = 12
+_VERSION = 13
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -49,8 +49,10 @@ CREATE TABLE wordings (
     is_content INTEGER
 );
 -- A wording, and each that carries it on. There are several where notes were merged or split.
+-- `is_altered` is set where the new one says something else, or less.
 CREATE TABLE links (
-    new INTEGER, old INTEGER, is_reworded INTEGER, is_moved INTEGER, PRIMARY KEY (new, old)
+    new INTEGER, old INTEGER, is_reworded INTEGER, is_moved INTEGER, is_altered INTEGER,
+    PRIMARY KEY (new, old)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_old ON links (old);
 -- Headings and table heads that were reworded or moved.

@@ -46,16 +46,19 @@ def is_contradicted(old: str, new: str) -> bool:
     return is_turned(old, new) or not _numbers(old) <= _numbers(new)
 
 
-def part_about(old: str, new: str) -> str:
+def _part_about(old: str, new: str) -> str:
     """Of a much longer note, the sentences that carry on the old one."""
+    if len(new) <= 2 * len(old):
+        return new
     terms, sentences = likeness.substance(old), _SENTENCE.split(new)
     shares = [len(terms & likeness.substance(each)) for each in sentences]
     about = [each for each, share in zip(sentences, shares, strict=True) if 2 * share > max(shares)]
-    return " ".join(about) if about and len(new) > 2 * len(old) else new
+    return " ".join(about) or new
 
 
 def has_changed(old: str, new: str) -> bool:
     """Whether the new words say something else, or less. Otherwise they only say it another way."""
+    new = _part_about(old, new)
     folded, words = new.casefold(), {word.casefold() for word in _WORD.findall(new)}
     references = (found[1] or found[0] for found in _REFERENCE.finditer(old))
     if is_contradicted(old, new) or any(each.casefold() not in folded for each in references):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from memsyncd.index import catalog
@@ -24,8 +24,8 @@ class Entry(NamedTuple):
     after: str | None
     seq: int
     """The change that lost, altered or brought it."""
-    handle: str = ""
-    """Words that pick it out among the notes of that change. A heading has none."""
+    handle: Callable[[], str] | None = None
+    """Gives words that pick it out among the notes of that change. A heading has none."""
     is_overtaken: bool = False
     """It was reworded again later."""
 
@@ -45,29 +45,39 @@ def review(index: Index, marks: Marks, files: Files) -> Review:
 
 class _Net:
     def __init__(self, index: Index, marks: Marks, files: Files) -> None:
-        self._index, self._start = index, marks.for_all
-        self._passages = {each.id: each for each in queries.passages(index, self._start)}
-        self._headings = queries.headings(index, self._start)
-        self._keys = queries.keys_of(
-            index, {p.file for p in self._passages.values()} | {h[1] for h in self._headings}
-        )
-        self._mark_of: Callable[[int], int] = cache(lambda file: marks.of(self._keys[file]))
+        self._index = index
+        self._passages = {each.id: each for each in queries.passages(index, marks.for_all)}
+        self._headings = queries.headings(index, marks.for_all)
+        touched = {each.file for each in self._passages.values()} | {row[1] for row in self._headings}
+        self._keys = queries.keys_of(index, touched)
+        self._marks = {
+            file: marks.of(key) if marks.for_some else marks.for_all for file, key in self._keys.items()
+        }
         self._chosen = set(self._keys if files.ids is None else files.ids)
-        self._heirs: defaultdict[int, list[Passage]] = defaultdict(list)
-        for old, new in queries.links(index, self._start):
-            self._heirs[old] += [self._passages[new]] if new in self._passages else []
-        latest: dict[int, Passage] = {}
+        self._heirs: dict[int, list[Passage]] = {}
+        self._verdicts: dict[tuple[int, int], tuple[bool, bool]] = {}
+        """For each step to a new wording, whether it reworded the note, and whether it altered it."""
+        for old, new, is_reworded, is_altered in queries.links(index, marks.for_all):
+            if new in self._passages:
+                self._heirs.setdefault(old, []).append(self._passages[new])
+                self._verdicts[old, new] = is_reworded, is_altered
+        ended: dict[int, int] = {}
         for each in self._passages.values():
-            if (earlier := latest.get(each.note)) and not self._heirs.get(earlier.id):
-                self._heirs[earlier.id].append(each)  # It came back.
-            latest[each.note] = each
-        self._touched: defaultdict[int | None, list[Passage]] = defaultdict(list)
+            if each.note in ended:
+                self._heirs[ended.pop(each.note)] = [each]  # It came back.
+            if each.died and each.id not in self._heirs:
+                ended[each.note] = each.id
+
+    @cached_property
+    def _touched(self) -> dict[int | None, list[Passage]]:
+        found: defaultdict[int | None, list[Passage]] = defaultdict(list)
         for each in self._passages.values():
-            self._touched[each.born].append(each)
-            self._touched[each.died].append(each)
+            found[each.born].append(each)
+            found[each.died].append(each)
+        return found
 
     def _is_old(self, passage: Passage) -> bool:
-        return passage.is_baseline or passage.born <= self._mark_of(passage.file)
+        return passage.is_baseline or passage.born <= self._marks[passage.file]
 
     def _descendants(self, passage: Passage) -> list[Passage]:
         found = {passage.id: passage}
@@ -81,7 +91,7 @@ class _Net:
     def result(self) -> Review:
         found, inherited, gone = Review(), set[int](), list[Passage]()
         for old in self._passages.values():
-            if not old.died or old.died <= self._mark_of(old.file) or not self._is_old(old):
+            if not old.died or old.died <= self._marks[old.file] or not self._is_old(old):
                 continue
             later = self._descendants(old)
             inherited.update(each.id for each in later)
@@ -94,7 +104,7 @@ class _Net:
                 gone.append(later[-1])
         said = queries.still_said(self._index, {each.fingerprint for each in gone})
         found.lost = [
-            Entry(key, each.text, None, each.died or 0, self._handle(each, each.died or 0))
+            Entry(key, each.text, None, each.died or 0, partial(self._handle, each, each.died or 0))
             for each in sorted(set(gone), key=lambda each: (each.died, each.id))
             if (each.fingerprint, (key := self._keys[each.file]).scope) not in said
         ]
@@ -111,26 +121,24 @@ class _Net:
         return found
 
     def _compare(self, found: Review, chain: list[Passage], now: list[Passage]) -> None:
-        old = chain[0]
-        before, after = gist(old.text), " ".join(gist(each.text) for each in now)
-        after = values.part_about(before, after) if len(after) > 2 * len(before) else after
-        is_turned = values.is_turned(old.section, now[0].section) and not self._is_renamed(old)
-        if before == gist(now[0].text) and not is_turned and not now[1:]:
-            found.moved += (old.file, old.section) != (now[0].file, now[0].section)
-        elif is_turned or values.has_changed(before, after):
-            step = next(
-                (e for e in chain[1:] if is_turned or values.has_changed(before, gist(e.text))), now[0]
-            )
-            if not any(each.is_dismissed and each.died == step.born for each in chain):
-                texts = old.text, "\n".join(each.text for each in now)
-                if is_turned:
-                    texts = f"{old.section}: {before}", f"{now[0].section}: {after}"
-                handle = self._handle(step, step.born)
-                found.changed.append(
-                    Entry(self._keys[now[0].file], *texts, step.born, handle, step.died is not None)
-                )
-        else:
-            found.reworded += 1
+        old, last = chain[0], now[0]
+        is_turned = values.is_turned(old.section, last.section) and not self._is_renamed(old)
+        if not (verdict := self._verdicts.get((old.id, last.id)) if len(chain) == 2 else None):
+            before, after = gist(old.text), " ".join(gist(each.text) for each in now)
+            verdict = before != after, before != after and values.has_changed(before, after)
+        is_reworded, is_altered = verdict
+        if not (is_turned or is_altered):
+            found.reworded += is_reworded
+            found.moved += not is_reworded and (old.file, old.section) != (last.file, last.section)
+            return
+        steps = (e for e in chain[1:-1] if is_turned or values.has_changed(gist(old.text), gist(e.text)))
+        step = next(steps, chain[-1])
+        if not any(each.is_dismissed and each.died == step.born for each in chain):
+            texts = old.text, "\n".join(each.text for each in now)
+            if is_turned:
+                texts = f"{old.section}: {gist(texts[0])}", f"{last.section}: {gist(texts[1])}"
+            handle = partial(self._handle, step, step.born)
+            found.changed.append(Entry(self._keys[last.file], *texts, step.born, handle, bool(step.died)))
 
     def _leads_nowhere(self, passage: Passage) -> bool:
         """An index line is no loss once its topic has gone too."""
@@ -147,7 +155,7 @@ class _Net:
         """A heading that changes its meaning changes that of every note below it."""
         net: dict[tuple[int, str], tuple[str, int]] = {}
         for seq, file, before, after in self._headings:
-            if file in self._chosen and seq > self._mark_of(file):
+            if file in self._chosen and seq > self._marks[file]:
                 net[file, after] = net.pop((file, before), (before,))[0], seq
         for (file, after), (before, seq) in net.items():
             if values.is_turned(title_of(before), title_of(after)):

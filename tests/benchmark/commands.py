@@ -20,7 +20,8 @@ def measure(machine, files, changes):
     old = machine.json("log", machine.memory, "-n", 50)[-1]["id"]
     for arguments in (["status"], ["log", "-n", 20], ["log", "MEMORY.md", "-n", 20]):
         compare(machine, " ".join(map(str, arguments)), arguments, CLICK)
-    compare(machine, "review of a week, at a change a minute", ["review", "--since", "7 days ago"], CLICK)
+    week = machine.json("log", "-n", 1, "--until", "7 days ago") or machine.json("log")[-1:]
+    compare(machine, "review of a week, at a change a minute", ["review", "--since", week[0]["id"]], CLICK)
     recent = machine.json("log", "-n", 200)[-1]["id"]
     compare(machine, "review of 200 changes", ["review", "--since", recent], CLICK)
     compare(machine, "diff CHANGE", ["diff", old], PYGIT2)

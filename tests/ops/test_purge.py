@@ -72,3 +72,13 @@ def test_purge_sees_through_wrapping_and_accents_and_says_where_it_cannot_reach(
     assert "CLAUDE.md, which is no longer tracked" in machine.ok("purge", "RARE CAFÉ", "--yes")
     assert machine.read() == "> has a  habit\n"
     assert "It stays in the name of" in machine.ok("purge", "MEMORY.md", "--yes")
+
+
+def test_the_users_git_config_changes_nothing_that_a_purge_stores(machine):
+    write(machine.home / ".gitconfig", "[core]\n\tignorecase = true\n")
+    write(machine.work / "memory.md", "- lower\n")
+    machine.record(f"- upper\n- {SECRET}\n")
+    machine.record(f"- upper\n- {SECRET}\n- more\n")
+    machine.ok("purge", SECRET, "--yes")
+    assert machine.versions() == ["- upper\n", "- upper\n- more\n"]
+    assert machine.versions("work/memory.md") == ["- lower\n"]
