@@ -16,7 +16,7 @@ from memsyncd.notes.repeats import shapes_of
 from memsyncd.workspace import limits
 from memsyncd.workspace.traits import traits_of
 
-_MENTION = re.compile(r"[\w./%-]+\.md\b|\[\[([\w -]+)\]\]")
+_MENTION = re.compile(r"(?<![\w./%-])[\w./%-]+\.md\b|\[\[([\w -]+)\]\]")
 
 
 class Inspector:

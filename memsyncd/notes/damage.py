@@ -15,13 +15,14 @@ _PLACEHOLDER = re.compile(r"(?i)(?<=:)([*_]*) (?:[*_]*[(\[<{].*[)\]>}][*_]*|tbd|
 _NOT_ASCII = re.compile(r"[^ -~]+|\?+|\\[ux][0-9a-fA-F]{2,4}")
 _GARBLE = re.compile(r"[\ufffd?]|\\[ux][0-9a-fA-F]{2}|[Â-ï][\x80-\xbfŒ-ƒˆ˜–-›€™]")
 _NUMBER = re.compile(r"\d+")
+_ENDING = 150
 _OPENING = 6
 _MOST_TRIED = 20
 
 
 def is_spoilt(old: str, new: str) -> bool:
     """Whether the new words are only the old ones cut short, blanked or garbled."""
-    stub = _PLACEHOLDER.sub(r"\1", _CUT_MARK.sub("", new))
+    stub = new[:-_ENDING] + _PLACEHOLDER.sub(r"\1", _CUT_MARK.sub("", new[-_ENDING:]))
     if len(stub) < len(old) and old.startswith(stub):
         is_mid_word = old[len(stub)].isalnum() and stub[-1:].isalnum()
         return is_mid_word or stub != new or stub.rstrip("*_").endswith(":") or 3 * len(stub) < 2 * len(old)

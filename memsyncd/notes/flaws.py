@@ -7,9 +7,11 @@ from memsyncd.model import AlertKind
 from memsyncd.notes.format import Format
 from memsyncd.notes.inert import hidden_runs, without_hidden
 
+_SIDE = rb"(?:(?![<=>|]{7})[^\n]*\n)*+"
 _CONFLICT = re.compile(
-    rb"(?ms)^<{7}(?: [^\n]*)?\r?\n(?P<ours>.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(?P<theirs>.*?)^>{7}(?:"
-    rb" [^\n]*)?\r?(?:\n|\Z)"
+    rb"(?m)^<{7}(?: [^\n]*)?\r?\n(?P<ours>%s)(?:\|{7}[^\n]*\n%s)?={7}\r?\n(?P<theirs>%s)"
+    % (_SIDE, _SIDE, _SIDE)
+    + rb">{7}(?: [^\n]*)?\r?(?:\n|\Z)"
 )
 _FENCE = re.compile(rb"(?m)^[ \t]*(?:```|~~~)")
 _MOST_CONFLICTS = 200
@@ -20,7 +22,7 @@ def _conflicts(content: bytes) -> list[re.Match[bytes]]:
     if b"<<<<<<<" not in content or b">>>>>>>" not in content:
         return []
     found, fences, done = [], 0, 0
-    for each in islice(_CONFLICT.finditer(content, 0, content.rindex(b">>>>>>>") + 500), _MOST_CONFLICTS):
+    for each in islice(_CONFLICT.finditer(content), _MOST_CONFLICTS):
         fences, done = fences + len(_FENCE.findall(content, done, each.start())), each.end()
         found += [] if fences % 2 else [each]
     return found

@@ -13,7 +13,7 @@ _NUMERALS["twice"] = "2"
 _NUMERAL = re.compile(rf"(?i)\b(?:{'|'.join(_NUMERALS)})\b")
 NUMBER = re.compile(r"\d+(?:[.:/-]\d+)*")
 _REFERENCE = re.compile(
-    r"(?a)(?:[\w~.@:-]*/[\w~.@:/?=&%#-]*\w|\w[\w@-]*(?:[._]\w+)+|--\w[\w-]*)|`([^`]{1,80})`"
+    r"(?a)(?<![\w~.@:/-])(?:[\w~.@:-]*+/[\w~.@:/?=&%#-]*\w|\w*+[\w@-]*+(?:\.\w++)+|[^\W_]++_\w+|--\w[\w-]*)|`([^`]{1,80})`"
 )
 _NAME = re.compile(r"(?<=[\w,;)] )[A-Z]\w+|\b[A-Za-z]+[A-Z]\w*|(?:(?<=called )|(?<=named ))\w+")
 _NEGATION = re.compile(
@@ -27,7 +27,7 @@ _PAIRS = re.findall(
     " include/exclude open/closed start/stop pass/fail",
 )
 _OPPOSITES = dict(_PAIRS) | {b: a for a, b in _PAIRS}
-_CHOICE = re.compile(r"(\w+)\W* (?:rather than|instead of|over|not|before|after) \W*(\w+)")
+_CHOICE = re.compile(r"\b(\w++)[^\w ]{0,3} (?:rather than|instead of|over|not|before|after) \W{0,3}(\w+)")
 _SENTENCE = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？])")
 _WORD = re.compile(rf"[^\W_{UNSPACED}]+")
 
