@@ -60,6 +60,18 @@ def races(index: Index) -> list[tuple[Key, int, str, str]]:
     """)
 
 
+def dropped_in_races(index: Index, key: Key, seq: int) -> set[str]:
+    """The notes whose last removal before that change was a stale save's, and so was never meant."""
+    rows = index.rows(
+        "SELECT folded FROM races r JOIN files f ON f.id = r.file"
+        " CROSS JOIN wordings w ON w.died = r.seq AND w.file = r.file AND w.removed"
+        " WHERE key = ?1 AND r.seq < ?2 AND NOT EXISTS (SELECT 1 FROM wordings"
+        " WHERE fingerprint = w.fingerprint AND file = w.file AND died > w.died AND died < ?2)",
+        (key, seq),
+    )
+    return {row[0] for row in rows}
+
+
 def mends(index: Index, after: int) -> list[tuple[Key, str, int]]:
     """Each file's latest since that time, and how many there were."""
     rows = index.rows(

@@ -79,19 +79,23 @@ class Lineage:
                 self._follow_sections(key, revision, links)
 
     def _likely_missed(self, change: Change, links: Links, files: dict[Key, Revision]) -> list[int]:
-        """A note that sync has just delivered, and that a lookalike replaces, was probably never seen."""
+        """A note that sync has just delivered, and that a lookalike replaces, was probably never seen.
+
+        Nor was a note that sync's own write had pushed out of the file for a moment.
+        """
         missed = []
         for i in links.changed():
             was, j = links.old.notes[i], links.image[i]
             if j < 0 or not was.is_content or was.identity:
                 continue
-            is_just_delivered = self._db.execute(
-                "SELECT 1 FROM wordings w JOIN changes c ON c.seq = born"
-                " WHERE w.id = ? AND (origin = 'sync' OR action = 'mend') AND action != 'first' AND"
-                " arrived >= ?",
+            is_delivered, was_displaced = self._db.execute(
+                "SELECT origin = 'sync' OR action = 'mend', EXISTS (SELECT 1 FROM changes"
+                " WHERE seq = born + 1 AND action = 'mend' AND undoes = '')"
+                " FROM wordings w JOIN changes c ON c.seq = born"
+                " WHERE w.id = ? AND action != 'first' AND arrived >= ?",
                 (files[links.old.key_of(i)].was[was.number], change.time.timestamp() - INCIDENT_SECONDS),
-            ).fetchone()
-            if is_just_delivered and _only_looks_alike(links, i, j):
+            ).fetchone() or (False, False)
+            if was_displaced or (is_delivered and _only_looks_alike(links, i, j)):
                 missed.append(i)
         return missed
 

@@ -70,8 +70,12 @@ class Returns:
         )
 
     def add_revived(self, revived: list[Written]) -> None:
-        """What a stale save brought back."""
-        query = "INSERT OR IGNORE INTO returns SELECT ?, max(died) FROM wordings WHERE fingerprint = ?"
+        """What a stale save brought back, unless it was another such save that had dropped it."""
+        query = (
+            "INSERT OR IGNORE INTO returns SELECT ?, removal FROM"
+            " (SELECT max(died) AS removal FROM wordings WHERE fingerprint = ?)"
+            " WHERE NOT EXISTS (SELECT 1 FROM races WHERE seq = removal)"
+        )
         self._db.executemany(query, [each[:2] for each in revived])
 
     def _add_old_value(self, seq: int, written: Written) -> None:

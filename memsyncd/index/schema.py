@@ -12,7 +12,7 @@ KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
 CORRUPT = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-_VERSION = 13
+_VERSION = 14
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;

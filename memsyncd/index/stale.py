@@ -26,7 +26,7 @@ def stale_save(db: sqlite3.Connection, seq: int, time: int, revision: Revision) 
     removed = {each.id for each in revision.removed}
     heirs = {each.previous: each for each in revision.written if each.was}
     versions = db.execute(
-        "SELECT seq, origin, action, arrived, after, notes FROM edits JOIN changes USING (seq)"
+        "SELECT seq, origin, action, arrived, undoes, after, notes FROM edits JOIN changes USING (seq)"
         " WHERE file = ? AND seq < ? ORDER BY seq DESC LIMIT ?",
         (file, seq, _DEPTH),
     ).fetchall()
@@ -34,9 +34,12 @@ def stale_save(db: sqlite3.Connection, seq: int, time: int, revision: Revision) 
     is_blind = any(each.note.identity for each in revision.removed)
     came: dict[int, int] = {}
     went: dict[int, int] = {}
-    found, most, is_race, is_own = None, 0, True, True
-    for depth, ((since, origin, action, arrived, *_), (*_, base, had)) in enumerate(pairwise(versions)):
-        is_incoming = origin == Origin.SYNC or action == Action.MEND
+    found, most, is_race, is_own, was_displaced = None, 0, True, True, False
+    for depth, (version, (*_, base, had)) in enumerate(pairwise(versions)):
+        since, origin, action, arrived, undoes, *_ = version
+        is_incoming = origin == Origin.SYNC or action == Action.MEND or was_displaced
+        # Such a mend follows a save that sync's own write pushed aside, and that reached the file only now.
+        was_displaced = action == Action.MEND and not undoes
         is_race = is_race and is_incoming and time - arrived <= INCIDENT_SECONDS
         is_own = not is_incoming and not (is_blind and origin == Origin.MEMSYNC)
         if db.execute(_SURVIVOR, (since, file)).fetchone():

@@ -9,14 +9,12 @@ from contextlib import suppress
 
 from memsyncd.disk import durable
 from memsyncd.disk.read import Missing, Present, read
-from memsyncd.disk.replace import append
-from memsyncd.model import Change, Origin
-from memsyncd.record.replace import Replacement, commit, entries_for, record_as_found, swap
+from memsyncd.record import late_write
+from memsyncd.record.replace import commit
 from memsyncd.store import intents
 from memsyncd.store.intents import Intent, PlannedSwap
 from memsyncd.store.journal import Journal
 from memsyncd.store.objects import blob_id
-from memsyncd.workspace.traits import format_of
 
 GRACE = 0.25
 """A writer that had looked the file up just before the swap opens the displaced one within this time."""
@@ -49,33 +47,6 @@ def _merge_displaced(journal: Journal, intent_path: str, intent: Intent, step: P
                 return False
             now = live.content if isinstance(live, Present) else None
             intent._replace(merging=True).save(intent_path)
-            _bring_in(journal, intent, step, displaced.content, now)
+            late_write.bring_in(journal, intent, step, displaced.content, now)
     step.swap.clean()
     return True
-
-
-def _bring_in(
-    journal: Journal, intent: Intent, step: PlannedSwap, displaced: bytes, now: bytes | None
-) -> None:
-    from memsyncd.notes.format import Malformed
-    from memsyncd.notes.merge import merge_file
-    from memsyncd.notes.policy import Policy, Winner
-
-    source = journal.objects.read(step.source) if step.source else b""
-    if intent.round and not intent.merging and now is not None and displaced.startswith(source):
-        # Against a writer that never pauses, each replace would race again. An append races with nothing.
-        tail = displaced[len(source) :]
-        glued = now[-1:] not in b"\r\n" and tail[:1] not in b"\r\n"
-        append(step.swap.path, b"\n" + tail if glued else tail)
-        if isinstance(appended := read(step.swap.path), Present):
-            record_as_found(journal, {step.key: appended.content})
-        return
-    try:
-        policy = Policy(Winner.THEIRS, theirs_first=True, keep_repeats=not intent.merging)
-        merged = merge_file(format_of(journal.scopes, step.key), source, now or b"", displaced, policy)[0]
-    except Malformed:
-        merged = displaced
-    if merged != now:
-        change = Change.new(journal.machine, Origin.EXTERNAL, step.key.scope)
-        files = [Replacement(step.key, step.swap.path, now, merged)]
-        swap(journal, files, entries_for([change], files), intent.round + 1)

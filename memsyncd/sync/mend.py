@@ -22,12 +22,19 @@ def mend(session: Session) -> list[tuple[Key, Change]]:
         save = history.at_seq(session.index, seq).change
         with suppress(Refused):
             if save.id in doubted:
-                plan = partial(_merge_again, session, key, base, overwritten)
+                unmeant = incidents.dropped_in_races(session.index, key, seq)
+                plan = partial(_merge_again, session, key, base, overwritten, unmeant)
                 mended += [(key, each) for each in session.write(plan, Action.MEND, undoes=[save]).changes]
+                session.settle()  # So that no two of sync's writes share a grace.
     return mended
 
 
-def _merge_again(session: Session, key: Key, base: str, overwritten: str, draft: Draft) -> None:
+def _merge_again(
+    session: Session, key: Key, base: str, overwritten: str, unmeant: set[str], draft: Draft
+) -> None:
+    form = session.atlas.format(key)
     then, delivered = (session.repository.content(blob) or b"" for blob in (base, overwritten))
+    unmeant = unmeant - {note.words.casefold() for note in form.notes(delivered)}
+    then = form.remove(then, [note for note in form.notes(then) if note.words.casefold() in unmeant])
     if (now := draft[key]) is not None:
-        draft[key] = merge_file(session.atlas.format(key), then, now, delivered, Policy(theirs_first=True))[0]
+        draft[key] = merge_file(form, then, now, delivered, Policy(theirs_first=True))[0]

@@ -74,7 +74,6 @@ def sync(session: Session, *, send: bool = True) -> Report:
         if session.settings.error:
             raise session.settings.error  # The broken edit may be the one that makes a scope private.
         with open_mirror(session, url) as mirror:
-            mended = mend(session)
             try:
                 report = _rounds(session, mirror, send)
             except (Damaged, SyncFailed) as fault:
@@ -87,7 +86,6 @@ def sync(session: Session, *, send: bool = True) -> Report:
         failure = Failure(error.message, error.hint, AlertKind.SYNC_FAILING)
         STATUS.save(places, sync_state.status(places)._replace(failure=failure))
         raise
-    report.mended = mended
     report.status = report.status._replace(worked=time.time())
     STATUS.save(places, report.status)
     return report
@@ -130,6 +128,7 @@ def advance(session: Session, mirror: Mirror) -> bool:
 def _round(session: Session, mirror: Mirror, report: Report, *, send: bool, dry_run: bool) -> bool:
     """False if the push lost a race."""
     rewritten = advance(session, mirror)
+    report.mended += [] if dry_run else mend(session)
     session.index.close()
     stored = sync_state.links(session.places)
     wanted, excluded = attach(session.atlas, stored, catalog.filled_scopes(session.index))

@@ -6,6 +6,10 @@ import pytest
 from helpers.machine import LONG, everything_in, python_with, sync, texts, tip, wait_until, write
 from helpers.samples import SECRET
 
+from memsyncd.disk.replace import Swap
+from memsyncd.sync.pull import Pull
+from memsyncd.sync.push import Push
+
 pytestmark = pytest.mark.usefixtures("no_grace")
 
 
@@ -314,21 +318,46 @@ def test_three_daemons_converge_with_writers_that_save_from_old_copies(pair, new
     assert [machine.alerts() for machine in machines] == [[]] * 3
 
 
-@pytest.mark.parametrize("seed", range(100 if LONG else 4))
-def test_writers_that_save_from_old_copies_lose_nothing_in_any_order(pair, new_machine, remote, seed):
+@pytest.mark.parametrize("seed", range(100 if LONG else 6))
+def test_writers_that_save_from_old_copies_lose_nothing_in_any_order(
+    pair, new_machine, remote, monkeypatch, seed
+):
+    """A writer also saves and reads in the middle of a sync, and of the replace that it makes."""
     machines, chance = [*pair, new_machine("server").set_up()], random.Random(seed)
     machines[2].ok("sync", "--remote", remote, "--yes")
     copies, notes = {machine: machine.read() for machine in machines}, ["- a", "- b", "- c"]
-    for _ in range(40):
-        machine = chance.choice(machines)
-        if chance.random() < 0.55:
-            machine.ok("sync")
-            continue
+
+    def save(machine):
         number = sum(machine.home.name in note for note in notes)
         notes.append(f"- Note {number} from the {machine.home.name}")
         write(machine.memory, f"{copies[machine]}{notes[-1]}\n")
         copies[machine] = machine.read()
-        machine.ok("log", "-n", 0)
+
+    def racing(call):
+        def raced(*arguments):
+            is_due = chances and chances.pop()
+            if is_due:
+                save(machine)
+            result = call(*arguments)
+            if is_due and chance.random() < 0.3:
+                copies[machine] = machine.read()
+            return result
+
+        return raced
+
+    chances = []
+    for owner, name in ((Swap, "perform"), (Pull, "run"), (Push, "plan")):
+        monkeypatch.setattr(owner, name, racing(getattr(owner, name)))
+    for _ in range(40):
+        machine = chance.choice(machines)
+        if chance.random() < 0.6:
+            chances += chance.sample([True, False, False, False, False], 5)
+            machine.ok("sync")
+            chances.clear()
+        else:
+            save(machine)
+            machine.ok("log", "-n", 0)
+    sync(*machines)
     sync(*machines)
     assert [sorted(text.splitlines()) for text in texts(*machines)] == [sorted(notes)] * 3
     assert [machine.alerts() for machine in machines] == [[]] * 3
