@@ -15,6 +15,9 @@ AGENT_NAME = r"\w[\w.+-]{0,63}"
 CATEGORIES = ("preference", "profile", "workflow", "instruction")
 OWN = GLOBAL, CONTEXT = "global", "context"
 """The layouts of the memory that memsync itself keeps."""
+WORKTREES = "@worktree/"
+NAMED = "name "
+"""What the identity of a scope starts with, if the user gave it its name."""
 
 Progress = Callable[[str, int, int], None]
 """Told of long work: what it is, how much is done, and of how much."""
@@ -36,11 +39,11 @@ class Key(str):
     __slots__ = ()
 
     @classmethod
-    def of(cls, scope: str, path: str) -> "Key":
+    def of(cls, scope: str, path: str) -> Key:
         return cls(f"{scope}/{path}")
 
     @classmethod
-    def unescape(cls, name: str) -> "Key":
+    def unescape(cls, name: str) -> Key:
         if "%" in name:
             raw = re.sub(rb"%([0-9A-F]{2})", lambda found: bytes.fromhex(found[1].decode()), name.encode())
             name = os.fsdecode(raw)
@@ -92,14 +95,17 @@ class Action(StrEnum):
     IMPORT = auto()
     FIX = auto()
     MEND = auto()  # It merged in again what a stale save had dropped.
-    CONFLICT = auto()  # This and the next three are sync's.
+    CONFLICT = auto()  # This and the next six are sync's.
+    JOIN = auto()
+    OMIT = auto()
+    DESCRIBE = auto()
     RENAME = auto()
     REJOIN = auto()
     MERGE = auto()
     OTHER = auto()  # By a later release, on another machine.
 
     @classmethod
-    def _missing_(cls, value: object) -> "Action":
+    def _missing_(cls, value: object) -> Action:
         return cls.OTHER
 
 
@@ -120,6 +126,7 @@ class AlertKind(StrEnum):
     MARKERS = auto()
     UNUSABLE = auto()
     MENDED = auto()
+    LEFT_OUT = "left-out"
     UNREADABLE = auto()
     TOO_LARGE = "too-large"
     MOVED = auto()
@@ -150,7 +157,12 @@ class Mount(NamedTuple):
     own_disk: bool = False
     """The folder is a mount point, so it is absent, not empty, while nothing is mounted on it."""
     inode: int = 0
-    """Identifies a workspace's folder after it has been renamed."""
+    birthmark: int = 0
+    """With the inode, it identifies a project's folder after it has been renamed."""
+
+    @property
+    def is_worktree(self) -> bool:
+        return self.prefix.startswith(WORKTREES)
 
 
 class Scope(NamedTuple):
@@ -162,6 +174,8 @@ class Scope(NamedTuple):
     local: bool = False
     identity: str = ""
     """What makes it the same scope on another machine, unless that is its project's git remote."""
+    subfolders: tuple[str, ...] = ()
+    """Those in which agents have started, and which therefore hold memory as its root does."""
 
     @property
     def root(self) -> str:
@@ -180,9 +194,10 @@ class Scope(NamedTuple):
         """Whether memsync itself keeps its folder."""
         return self.layout in OWN
 
-    def holds(self, folder: str, home: str) -> bool:
-        """An agent that was run in the home folder does not make one workspace of all that lies in it."""
-        return folder == self.root or (within(folder, self.root) and not within(home, self.root))
+    @property
+    def folders(self) -> dict[str, str]:
+        """Its root and its worktrees, each with its root."""
+        return {mount.folder: self.root for mount in self.mounts if not mount.prefix or mount.is_worktree}
 
 
 class Change(NamedTuple):
@@ -199,7 +214,7 @@ class Change(NamedTuple):
     """Set only on evidence: the agent's own hook, or its call to the MCP server."""
 
     @classmethod
-    def new(cls, machine: str, origin: Origin, scope: str, action: Action = Action.NONE) -> "Change":
+    def new(cls, machine: str, origin: Origin, scope: str, action: Action = Action.NONE) -> Change:
         now = datetime.now().astimezone().replace(microsecond=0)
         return cls(os.urandom(16).hex(), now, machine, origin, scope, action)
 

@@ -14,7 +14,7 @@ class Places(NamedTuple):
     data: str
 
     @classmethod
-    def of_user(cls) -> "Places":
+    def of_user(cls) -> Places:
         """By XDG on every system. Importing platformdirs for this would slow every command down."""
         home = os.path.expanduser("~")
 
@@ -27,6 +27,10 @@ class Places(NamedTuple):
     @property
     def repository(self) -> str:
         return self.file("history.git")
+
+    @property
+    def mirror(self) -> str:
+        return self.file("shared.git")
 
     @property
     def memory(self) -> str:

@@ -1,11 +1,12 @@
 """What one command, server or daemon thread works with. The layers below are handed only its parts."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from memsyncd.disk.read import stamp_of
-from memsyncd.errors import Refused
+from memsyncd.errors import MemsyncError, Refused
 from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
 from memsyncd.model import Action, Change, Key, Origin, Progress
@@ -31,11 +32,13 @@ class Session:
         """A front end can put off the wait after a write until it has answered."""
         self.agent = ""
         """On whose behalf this process writes."""
+        self.on_renamed: Callable[[Mapping[str, str]], None] | None = None
+        """Is given each renamed scope's new folder. Carrying memory there is work for a higher layer."""
         self._atlas: Atlas | None = None
         self._seen: object = None
 
     @classmethod
-    def of_server(cls, places: Places) -> "Session":
+    def of_server(cls, places: Places) -> Session:
         """Its threads end before the process does."""
         from threading import Thread
 
@@ -44,7 +47,7 @@ class Session:
         return session
 
     @property
-    def config(self) -> "Config":
+    def config(self) -> Config:
         return self.settings.config
 
     @property
@@ -61,6 +64,7 @@ class Session:
             if not any(map(os.path.exists, (self.places.repository, self.places.config))):
                 raise Refused("memsync is not set up for this user", "run: memsync init")
             self._atlas = ATLAS.load(self.places) if presence.is_recording(self.places) else None
+            self.follow_renames()
         if not self._atlas:
             self.scan(tolerant=True)
         assert self._atlas
@@ -71,7 +75,19 @@ class Session:
 
         self._atlas, changes = scan(self.repository, tolerant=tolerant)
         self.index.close()
-        return changes
+        return changes + self.follow_renames()
+
+    def follow_renames(self) -> list[Change]:
+        """One that cannot be followed just now keeps its `moved` alert."""
+        if not (self._atlas and self._atlas.renamed and (follow := self.on_renamed)):
+            return []
+        self.on_renamed = None
+        try:
+            with suppress(MemsyncError, OSError):
+                follow(self._atlas.renamed)
+            return self.scan(tolerant=True)
+        finally:
+            self.on_renamed = follow
 
     def key_for(self, path: str) -> Key:
         from memsyncd.workspace.keys import key_for
@@ -80,12 +96,12 @@ class Session:
 
     def write(
         self,
-        plan: Callable[["Draft"], None],
+        plan: Callable[[Draft], None],
         action: Action,
         *,
         undoes: Sequence[Change] = (),
         dry_run: bool = False,
-    ) -> "Outcome":
+    ) -> Outcome:
         """Changes memory files, as one change to each scope."""
         from memsyncd.record.transaction import write
 
@@ -128,7 +144,7 @@ class Session:
         self.repository.reopen()
         self.index.close()
 
-    def alerts(self) -> "Alerts":
+    def alerts(self) -> Alerts:
         from memsyncd.alerts.gather import gather
 
         return gather(self.index, self.atlas)

@@ -26,6 +26,7 @@ def _away_from_the_real_home(tmp_path, monkeypatch):
     for name in set(os.environ) - {"PATH", "PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path.parent)
 
 
 @pytest.fixture

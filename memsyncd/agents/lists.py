@@ -12,6 +12,7 @@ from typing import Any
 from memsyncd.agents.schema import Source
 
 _SLUG_LENGTH = 200
+_TRANSCRIPT_HEAD = 1 << 18
 
 
 def read_list(source: Source, path: str) -> dict[str, str]:
@@ -32,6 +33,11 @@ def _projects(settings: Any) -> Any:
 
 def _json(path: str, _: str) -> Any:
     return _projects(json.loads(Path(path).read_bytes()))
+
+
+def _started(path: str, _: str) -> Any:
+    listed = json.loads(Path(path).read_bytes())
+    return listed.get("state") if isinstance(listed, dict) else None
 
 
 def _setting(path: str, name: str) -> Any:
@@ -60,10 +66,19 @@ def _sqlite(path: str, query: str) -> Any:
 
 _READERS: dict[str, Callable[[str, str], Any]] = {
     "json": _json,
+    "started": _started,
     "setting": _setting,
     "toml": _toml,
     "sqlite": _sqlite,
 }
+
+
+def started_in(transcript: str) -> dict[str, str]:
+    """The folder whose slug the transcript lies under, if its first rows name it. Raises OSError."""
+    with open(transcript, "rb") as file:
+        named = re.findall(rb'"cwd": ?("/(?:[^"\\]|\\.)*")', file.read(_TRANSCRIPT_HEAD))
+    name, folders = os.path.basename(os.path.dirname(transcript)), map(json.loads, dict.fromkeys(named))
+    return {folder: "" for folder in folders if folder.isprintable() and slug_among(folder, [name]) == name}
 
 
 def slug(folder: str) -> str:

@@ -52,6 +52,7 @@ class Host(NamedTuple):
     """The event before a tool runs, and the tools that write files."""
     before_compaction: str = ""
     """An event whose hook can add to the summary."""
+    after_turn: str = "Stop"
     ticks: int = 1
     """Units of a hook's timeout in a second."""
     most_characters: int = 9_500
@@ -77,11 +78,13 @@ class Annex(NamedTuple):
     naming: str
     """"slug" if a folder's name is made from the workspace's path, "listed" if the agent's list gives it,
     and "hashed" for memsync's own."""
+    transcripts: str = ""
+    """How the names of its transcripts end, if they lie in those folders and say where the agent ran."""
 
 
 class Agent(NamedTuple):
     """In `homes` and sources, {home} is the agent's home, {config} the user's folder for applications'
-    settings, {memory} memsync's own, and $NAME a variable.
+    settings, {data} memsync's store, {memory} its own memory, and $NAME a variable.
 
     The first home whose variables are all set is the one in use."""
 

@@ -17,6 +17,8 @@ BROWSO = "browso"
 BROWSO_MEMORY, BROWSO_PAGES = "memory-store.json", "knowledge-store.json"
 BROWSO_PROFILES = "profiles-and-contexts.json"
 LONG_TERM, ARCHIVE = "MEMORY.md", "archive.md"
+UNCOMMITTED = f"@saved/{LONG_TERM}"
+"""The long-term memory of a project whose git tracks its MEMORY.md."""
 RESTAMPED = b"modified:"
 """Claude Code rewrites this line of front matter as it saves a file."""
 
@@ -63,7 +65,13 @@ AGENTS = (
     ),
     Agent(GLOBAL, homes=("{memory}/global",), files=(LONG_TERM, contexts.LIST), shares=(LONG_TERM,)),
     Agent(CONTEXT, files=(LONG_TERM, ARCHIVE, "memory/*.md", "pages/*.md")),
-    Agent("saved", homes=("{memory}",), annex=Annex("workspaces", ("pages/*.md",), "hashed")),
+    Agent(
+        "saved",
+        homes=("{memory}",),
+        sources=(Source("started", "{data}/started.json"),),
+        annex=Annex("workspaces", (LONG_TERM, "pages/*.md"), "hashed"),
+        main=(UNCOMMITTED,),
+    ),
     Agent(
         "aiclaw",
         homes=("~/.aiclaw",),
@@ -95,7 +103,7 @@ AGENTS = (
             ".claude/agent-memory-local/**/*.md",
         ),
         sources=tuple(Source("json", path) for path in _CLAUDE_STATE),
-        annex=Annex("projects", ("memory/**/*.md",), "slug"),
+        annex=Annex("projects", ("memory/**/*.md",), "slug", transcripts=".jsonl"),
         traits=(
             Trait("annex", ("memory/MEMORY.md",), limits=_CLAUDE_INDEX),
             Trait("annex", ("memory/**/*.md",), listed_in="memory/MEMORY.md"),
@@ -177,6 +185,7 @@ AGENTS = (
             "mcpServers",
             "{home}/settings.json",
             ("BeforeTool", "^(write_file|replace)$"),
+            after_turn="AfterAgent",
             ticks=1000,
         ),
     ),
@@ -261,6 +270,10 @@ AGENTS = (
         "opencode",
         homes=("$OPENCODE_CONFIG_DIR", "$XDG_CONFIG_HOME/opencode", "~/.config/opencode"),
         files=("AGENTS.md",),
+        sources=tuple(
+            Source("sqlite", f"{folder}/opencode/opencode.db", "SELECT DISTINCT directory FROM session")
+            for folder in ("$XDG_DATA_HOME", "~/.local/share")
+        ),
     ),
 )
 HOSTS = {agent.name: agent.host for agent in AGENTS if agent.host}

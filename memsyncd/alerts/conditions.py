@@ -26,7 +26,7 @@ def own_troubles(atlas: Atlas) -> Iterator[Alert]:
     daemon = presence.pulse(places)
     failures = list(daemon.failures if daemon else ())
     # A sync that works from a shell does not show that the service's does.
-    failure = atlas.remote and sync_state.status(places).failure
+    failure = atlas.remote and ((last := sync_state.status(places)).failure or last.push_failure)
     if failure and all(each.kind is not AlertKind.SYNC_FAILING for each in failures):
         failures.append(Failure(f"sync fails: {failure.message}", failure.hint, AlertKind.SYNC_FAILING))
     yield from (Alert(kind, repository, message, hint) for message, hint, kind in failures)

@@ -69,6 +69,14 @@ def conflicts(index: Index, atlas: Atlas) -> Iterator[Alert]:
         yield Alert(AlertKind.CONFLICT, path, message, hint, alert_id(change, key, kept), (change,))
 
 
+def omissions(index: Index, atlas: Atlas) -> Iterator[Alert]:
+    for (key, change), group in groupby(recorded(atlas, incidents.omissions(index)), lambda row: row[:2]):
+        path, notes = atlas.path_of(key), named(*(row[2] for row in group))
+        message = f"joined the remote without notes that other machines had removed: {notes}"
+        hint = f"memsync revert {short_id(index, change)} --path {shlex.quote(path)}"
+        yield Alert(AlertKind.LEFT_OUT, path, message, hint, alert_id(change, key), (change,))
+
+
 def planted(index: Index, atlas: Atlas) -> Iterator[Alert]:
     for _, group in groupby(recorded(atlas, incidents.planted(index)), lambda row: row[1]):
         keys, _, texts, changes = zip(*group, strict=True)

@@ -16,6 +16,7 @@ _RECURRING = AlertKind.OVER_LIMIT, AlertKind.UNREADABLE, AlertKind.TOO_LARGE, Al
 _FINDERS = (
     events.returns,
     events.conflicts,
+    events.omissions,
     events.planted,
     conditions.flaws,
     conditions.secrets,

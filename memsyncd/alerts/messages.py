@@ -1,17 +1,15 @@
 """How an alert speaks of notes and files."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from memsyncd.model import AlertKind
 from memsyncd.query.phrases import quoted_words
 from memsyncd.workspace.atlas import Atlas
 
-Row = TypeVar("Row", bound=tuple[Any, ...])
-
-
 FIXES = {
     AlertKind.WIPE: "bring them back",
     AlertKind.LOST_UPDATE: "bring that back",
+    AlertKind.LEFT_OUT: "bring them back",
     AlertKind.RETURNED: "remove it again",
     AlertKind.SECRET: "erase it for good",
     AlertKind.OVER_LIMIT: "shorten it",
@@ -32,6 +30,6 @@ def fix_command(alert: str) -> str:
     return f"memsync resolve {alert} --fix"
 
 
-def recorded(atlas: Atlas, rows: list[Row]) -> list[Row]:
+def recorded[Row: tuple[Any, ...]](atlas: Atlas, rows: list[Row]) -> list[Row]:
     """The rows, each led by a key, whose file is still being recorded."""
     return [row for row in rows if row[0].scope not in atlas.retired]

@@ -11,7 +11,7 @@ from memsyncd.agents.table import has_fixed_place
 from memsyncd.disk.read import Present, read
 from memsyncd.index import catalog
 from memsyncd.index.connection import Index
-from memsyncd.model import Alert, AlertKind, Key, Scope
+from memsyncd.model import WORKTREES, Alert, AlertKind, Key, Scope
 from memsyncd.query.phrases import count
 from memsyncd.workspace.atlas import Atlas
 from memsyncd.workspace.keys import recovery_command
@@ -23,14 +23,22 @@ def stranded(index: Index, atlas: Atlas) -> Iterator[Alert]:
     """A worktree that held only copies of its project's files leaves nothing behind, and raises nothing."""
     scopes = [atlas.scopes[scope] for scope in sorted(atlas.absent)]
     agents = [scope for scope in scopes if has_fixed_place(scope.layout) and not scope.is_own]
-    yield from _agents_folders(index, atlas, [*(Key(scope.id) for scope in agents), *atlas.absent_annexes])
+    worktrees = [key for key in atlas.absent_annexes if key.path.startswith(WORKTREES)]
+    annexes = [key for key in atlas.absent_annexes if key not in worktrees]
+    yield from _agents_folders(index, atlas, [*(Key(scope.id) for scope in agents), *annexes])
+    for key in worktrees:
+        project, folder = atlas.scopes[key.scope], atlas.path_of(Key(f"{key}/")).rstrip("/")
+        if number := sum(bool(file.size) for file in catalog.under(index, key)):
+            hint = recovery_command(project, project.root)
+            yield Alert(
+                AlertKind.MOVED, folder, _is_gone(number), hint, subjects=(project.root, project.name)
+            )
     for scope in (scope for scope in scopes if scope not in agents):
         files = catalog.filled_files(index, scope)
         copies = (copy for blob in files.values() for copy in catalog.with_blob(index, blob))
         safe = {copy.blob for copy in copies if copy.key.scope not in atlas.absent}
         if left := [key for key, blob in files.items() if scope.is_own or blob not in safe]:
-            new = _new_place(atlas, scope, files)
-            message = f"is gone, with {count(len(left), 'memory file')} that memsync still holds"
+            new, message = atlas.renamed.get(scope.id) or _new_place(atlas, scope, files), _is_gone(len(left))
             subjects = (new, scope.name) if new and not scope.is_own else ()
             yield Alert(AlertKind.MOVED, scope.root, message, recovery_command(scope, new), subjects=subjects)
 
@@ -45,8 +53,12 @@ def _agents_folders(index: Index, atlas: Atlas, gone: list[Key]) -> Iterator[Ale
                 folder = parent
             lost[folder] += 1
     for folder, number in lost.items():
-        message = f"is gone, with {count(number, 'memory file')} that memsync still holds"
-        yield Alert(AlertKind.MOVED, folder, message, f"memsync restore {shlex.quote(folder)} --at now")
+        hint = f"memsync restore {shlex.quote(folder)} --at now"
+        yield Alert(AlertKind.MOVED, folder, _is_gone(number), hint)
+
+
+def _is_gone(files: int) -> str:
+    return f"is gone, with {count(files, 'memory file')} that memsync still holds"
 
 
 def _new_place(atlas: Atlas, scope: Scope, files: dict[Key, str]) -> str | None:

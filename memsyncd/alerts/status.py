@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memsyncd.alerts.gather import gather
-from memsyncd.index import unsent
+from memsyncd.index import catalog, unsent
 from memsyncd.index.connection import Index
 from memsyncd.model import Alert, AlertKind
 from memsyncd.query.marks import has_unreviewed
@@ -27,6 +27,12 @@ class Status(NamedTuple):
     def recording(self) -> bool:
         return bool(self.daemon and self.daemon.recording)
 
+    @property
+    def is_synced(self) -> bool:
+        """Whether every note that should sync has gone out, and every one that was fetched has come in."""
+        sync = self.sync
+        return not (sync and (self.unsent or sync.held or sync.blocked or sync.failure or sync.push_failure))
+
 
 def status(index: Index, atlas: Atlas) -> Status:
     found, sync = gather(index, atlas), sync_state.status(atlas.places) if atlas.remote else None
@@ -41,9 +47,10 @@ def status(index: Index, atlas: Atlas) -> Status:
 
 def _unsent(index: Index, atlas: Atlas, sync: SyncStatus) -> int:
     """The changes that sync has not yet looked at."""
-    links, excluded = sync_state.links(atlas.places), {each.path for each in sync.excluded}
+    links, listed = sync_state.links(atlas.places), {each.path for each in (*sync.excluded, *sync.blocked)}
     return sum(
-        unsent.count_after(index, scope.id, links[scope.id].upto)
+        unsent.count_after(index, scope.id, links[scope.id].upto if scope.id in links else "")
         for scope in atlas.active
-        if scope.id in links and not (scope.id in atlas.absent or scope.local or scope.root in excluded)
+        if not (scope.id in atlas.absent or scope.local or scope.root in listed)
+        and (scope.id in links or catalog.filled_files(index, scope))
     )

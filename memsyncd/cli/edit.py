@@ -49,9 +49,10 @@ def remember(
     session = options.open_session()
     if text is None or text == "-":
         text = terminal.text_from(sys.stdin.buffer, remembering.MOST_BYTES)
-    key = (
-        Key.of(scope_for(session, place).id, daily_file(date.today())) if daily else file_for(session, place)
-    )
+    if daily:
+        key = Key.of(scope_for(session, place, dry_run=dry_run).id, daily_file(date.today()))
+    else:
+        key = file_for(session, place, dry_run=dry_run)
     notes = remembering.new_notes(session, key, text, category, distill=distill, by_line=daily)
     is_named = place is not None and os.path.basename(place) == key.name
     result = remembering.remember(session, key, notes, for_scope=not (daily or is_named), dry_run=dry_run)

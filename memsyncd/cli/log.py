@@ -49,7 +49,7 @@ def log(
 
     PATH is a file, a folder or the name of a scope.
     """
-    session = options.open_session()
+    session = options.open_for_reading(path)
     span = options.time_of("Since", since), options.time_of("Until", until)
     wanted = Filter(session.files_at(path), *span, Origin(origin) if origin else None)
     if watch:
@@ -165,7 +165,9 @@ def _lines(
                 below[len(rows) - 1] = warned
         widths = [max([width, *(min(len(row[n]), 32) for row in rows)]) for n, width in enumerate(widths, 1)]
         for number, (short_id, *cells, text, remark) in enumerate(rows):
-            start = "  ".join([paint(f"{short_id:6}", "yellow"), *map(str.ljust, cells, widths), text])
+            start = "  ".join(
+                [paint(f"{short_id:6}", "yellow"), *map(str.ljust, cells, widths, strict=False), text]
+            )
             end = f"  ({remark})" if remark else ""
             yield render.cut(start, columns and columns - len(end)) + (end and paint(end, dim=True))
             yield from below.get(number, ())

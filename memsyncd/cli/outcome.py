@@ -27,7 +27,7 @@ def preview(session: Session, outcome: Outcome, *, brief: bool = False, in_full:
     return [*file_lines(session, files[:most], edits, brief=brief), *more, *notices_of(session, outcome)]
 
 
-def report_remembered(session: Session, result: "Remembered", as_json: bool, done: str) -> None:
+def report_remembered(session: Session, result: Remembered, as_json: bool, done: str) -> None:
     remarks = [f"Remembered already, so refreshed: {safe(text)}" for text in result.refreshed]
     remarks += [f"Memory is full, so moved to the archive: {safe(text)}" for text in result.archived]
     extra = {"added": result.added, "refreshed": result.refreshed, "archived": result.archived}

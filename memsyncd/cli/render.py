@@ -15,6 +15,7 @@ from memsyncd.notes.inert import lines_safe, safe
 from memsyncd.notes.words import gist
 from memsyncd.query import phrases
 from memsyncd.session import Session
+from memsyncd.store.sync_state import Listing
 
 _CONTEXT = 30
 
@@ -133,3 +134,7 @@ def recorded_json(session: Session, edit: FileEdit) -> dict[str, Any]:
         session, edit.key, history.note_edits(session.index, edit), not edit.before, not edit.after
     )
     return found | {"renamed_to": session.atlas.path_of(edit.renamed_to)} if edit.renamed_to else found
+
+
+def listings_json(listings: Sequence[Listing]) -> list[dict[str, Any]]:
+    return [{"name": each.name, "url": each.url or None, "folder": each.folder} for each in listings]

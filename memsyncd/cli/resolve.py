@@ -139,7 +139,7 @@ def _text(given: str | None) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _plan_lines(session: Session, plan: "Plan") -> Iterator[str]:
+def _plan_lines(session: Session, plan: Plan) -> Iterator[str]:
     yield "The text is in:"
     for key, versions in list(plan.versions.items())[:_LISTED]:
         live = ", and the file itself" if key in plan.live else ""

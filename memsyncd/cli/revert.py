@@ -48,5 +48,5 @@ def restore(path: str, at: str, dry_run: bool, as_json: bool) -> None:
     """Put a file, folder or scope back exactly as it was. Files that are newer stay."""
     session = options.open_session()
     files = session.files_at(path)
-    outcome = restore_files(session, path, files, options.seq_of(session, at), dry_run=dry_run)
+    outcome = restore_files(session, path, files, options.point_of(session, at), dry_run=dry_run)
     report(session, outcome, as_json, "Restored")

@@ -63,7 +63,7 @@ def _start(session: Session, since: str) -> int:
     if history.looks_like_id(since) and history.with_prefix(session.index, since):
         return history.find(session.index, since).seq
     moment = options.time_of("Since", since)
-    return history.seq_at(session.index, moment - timedelta(seconds=1)) if moment else 0
+    return history.point_at(session.index, moment - timedelta(seconds=1)).seq if moment else 0
 
 
 def _lines(row: Row) -> Iterator[str]:

@@ -26,7 +26,7 @@ from memsyncd.session import Session
 @options.reports
 def blame(subject: str, as_json: bool) -> None:
     """Say when, where and how each note of a file, or one note, arrived and was reworded."""
-    session = options.open_session()
+    session = options.open_for_reading(subject)
     session.catch_up()
     try:
         files = session.files_at(subject)
@@ -118,14 +118,23 @@ def search(
     as_json: bool,
 ) -> None:
     """Find notes, the most relevant first. A daily note is dated by its file's name."""
-    session = options.open_session()
-    wanted = Filter(session.files_at(place), options.time_of("Since", since), options.time_of("Until", until))
-    hits = ranking.search(session.index, " ".join(words), wanted, with_history=with_history, limit=limit)
+    here = options.open_for_reading(place)
+    span = options.time_of("Since", since), options.time_of("Until", until)
+    hits: list[tuple[Session, Hit]] = []
+    for session in (here, None if place else options.elsewhere(here)):
+        if session and len(hits) < limit:
+            wanted, most = Filter(session.files_at(place), *span), limit - len(hits)
+            found = ranking.search(
+                session.index, " ".join(words), wanted, with_history=with_history, limit=most
+            )
+            hits += [(session, hit) for hit in found]
     if as_json:
-        extra = ({"date": hit.day, "change": hit.change, "state": hit.state} for hit in hits)
-        terminal.emit_list(_note_json(session, hit) | more for hit, more in zip(hits, extra, strict=True))
+        terminal.emit_list(
+            _note_json(session, hit) | {"date": hit.day, "change": hit.change, "state": hit.state}
+            for session, hit in hits
+        )
     elif hits:
-        terminal.page(line for hit in hits for line in _hit_lines(session, hit))
+        terminal.page(line for session, hit in hits for line in _hit_lines(session, hit))
     else:
         terminal.remark(
             "No note matches." + ("" if with_history else " For removed ones too, add --history.")

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 import click
@@ -15,7 +16,7 @@ from memsyncd.cli.terminal import paint
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, history
 from memsyncd.index.catalog import Recorded
-from memsyncd.index.history import FileEdit, Filter
+from memsyncd.index.history import FileEdit, Filter, Point
 from memsyncd.model import Key, NoteEdit, locate
 from memsyncd.notes.inert import safe
 from memsyncd.query import paths, phrases
@@ -23,6 +24,7 @@ from memsyncd.query.diff import FileDiff, between, fault, note_edits, of_change,
 from memsyncd.query.phrases import count
 from memsyncd.query.show import state_now, state_then, troubles
 from memsyncd.session import Session
+from memsyncd.store import sync_state
 from memsyncd.workspace import limits
 from memsyncd.workspace.atlas import literal
 
@@ -41,10 +43,12 @@ def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bo
     files, change = session.files_at(path), None
     named = [history.find(session.index, prefix) for prefix in ids]
     if start := options.time_of("Since", since):
-        first = history.seq_at(session.index, start - timedelta(seconds=1))
-        found = between(session.index, session.repository, first, history.latest_seq(session.index), files)
+        first = history.point_at(session.index, start - timedelta(seconds=1))
+        found = between(
+            session.index, session.repository, first, Point(history.latest_seq(session.index)), files
+        )
     elif len(named) == 2:
-        found = between(session.index, session.repository, named[0].seq, named[1].seq, files)
+        found = between(session.index, session.repository, Point(named[0].seq), Point(named[1].seq), files)
     elif one := named or list(history.changes(session.index, Filter(files), 1)):
         change, recorded = one[0].change, history.edits_of(session.index, one[0].seq, files)
         found = of_change(session.atlas, session.repository, recorded)
@@ -124,7 +128,7 @@ def _patch_lines(patch: str) -> Iterator[str]:
 @options.reports
 def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
     """List scopes and their files, or the notes of one file."""
-    session = options.open_session()
+    session = options.open_for_reading(path)
     path = path and paths.from_printed(session.index, session.atlas, path)
     if path and not at and not session.atlas.named(path):
         place = literal(session.places.expand(path))
@@ -140,13 +144,15 @@ def show(path: str | None, at: str | None, raw: bool, as_json: bool) -> None:
                 else terminal.say(f"{safe(path)} is missing: there is no such file.")
             )
     files = session.files_at(path)
-    seq = options.seq_of(session, at) if at else history.latest_seq(session.index)
+    point = options.point_of(session, at) if at else Point(history.latest_seq(session.index))
     if path and paths.is_one_file(session.index, session.atlas, path):
-        _show_file(session, one_version(history.state_at(session.index, seq, files), path), raw, as_json)
+        _show_file(session, one_version(history.state_then(session.index, point, files), path), raw, as_json)
     elif raw:
         raise click.UsageError("--raw needs the path of one file")
     else:
-        listed = history.listed_at(session.index, seq, files) if at else catalog.listed(session.index, files)
+        listed = (
+            history.listed_at(session.index, point, files) if at else catalog.listed(session.index, files)
+        )
         _show_listing(session, listed, bool(at), path is None, as_json)
     return None
 
@@ -195,6 +201,8 @@ def _show_listing(session: Session, listed: list[Recorded], past: bool, whole: b
     for file in listed:
         scopes.setdefault(file.key.scope, []).append(file)
     roots = {scope: atlas.scopes[scope].root if scope in atlas.scopes else "" for scope in scopes}
+    absent = sync_state.status(session.places).absent if whole and atlas.remote else ()
+    past = past or session.repository.path != session.places.repository
     if as_json:
         found = [
             {
@@ -204,18 +212,25 @@ def _show_listing(session: Session, listed: list[Recorded], past: bool, whole: b
             }
             for scope, files in scopes.items()
         ]
-        return terminal.emit({"scopes": found})
-    if not scopes:
+        return terminal.emit(
+            {"scopes": found} | ({"elsewhere": render.listings_json(absent)} if absent else {})
+        )
+    if not scopes and not absent:
         return terminal.remark(
             "Nothing is recorded there. Add a workspace or a file with: memsync track PATH"
         )
-    return terminal.page(
+    lines = (
         line
         for scope, files in scopes.items()
         for line in _scope_lines(
             session, atlas.name_of(scope), roots[scope], files, past, 8 if whole else None
         )
     )
+    others = (
+        f"{paint(safe(each.name), bold=True)}  not on this machine: {safe(phrases.whereabouts(each))}"
+        for each in absent
+    )
+    return terminal.page(chain(lines, others))
 
 
 def _entry(session: Session, file: Recorded, past: bool) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +13,7 @@ from memsyncd.alerts.status import Status
 from memsyncd.alerts.status import status as read_status
 from memsyncd.cli import options, terminal
 from memsyncd.cli.lazy import example
-from memsyncd.cli.render import alert_lines
+from memsyncd.cli.render import alert_lines, listings_json
 from memsyncd.cli.terminal import paint
 from memsyncd.model import AlertKind
 from memsyncd.notes.inert import safe
@@ -20,14 +21,18 @@ from memsyncd.query import phrases
 from memsyncd.query.phrases import count
 from memsyncd.session import Session
 from memsyncd.store.presence import Pulse
-from memsyncd.store.sync_state import SyncStatus
+from memsyncd.store.sync_state import SyncStatus, Unsynced
 
 _LISTED = 10
+_VERBOSE = "memsync status --verbose lists them"
 
 
 @click.command(epilog=example("status --json"))
+@click.option(
+    "--verbose", "-v", is_flag=True, help="Also list the files that stay on this machine by design."
+)
 @options.reports
-def status(as_json: bool) -> None:
+def status(verbose: bool, as_json: bool) -> None:
     """Say whether memory is being recorded, and what needs attention. Exits with 1 if something does."""
     session = options.open_session()
     report = read_status(session.index, session.atlas)
@@ -39,15 +44,20 @@ def status(as_json: bool) -> None:
                 "files": report.files,
                 "scopes": report.scopes,
                 "sync": report.sync
-                and {"remote": session.atlas.remote, "waiting": report.unsent, **sync_json(report.sync)},
+                and {
+                    "remote": session.atlas.remote,
+                    "ok": report.is_synced,
+                    "waiting": report.unsent,
+                    **sync_json(report.sync),
+                },
                 "to_review": report.has_unreviewed,
                 "alerts": [alert._asdict() for alert in report.alerts],
                 "warnings": [warning._asdict() for warning in report.warnings],
             }
         )
     else:
-        terminal.say(*_status_lines(session, report))
-    sys.exit(bool(report.alerts) or not report.recording)
+        terminal.say(*_status_lines(session, report, verbose))
+    sys.exit(bool(report.alerts) or not report.recording or not report.is_synced)
 
 
 def _not_recording(daemon: Pulse | None) -> tuple[str, str] | None:
@@ -70,31 +80,46 @@ def _sync_summary(report: Status, sync: SyncStatus) -> str:
     failing = any(alert.kind is AlertKind.SYNC_FAILING for alert in report.alerts)
     waiting = f"{count(report.unsent, 'change')} waiting" if report.unsent else "nothing waiting"
     held = f", {count(len(sync.held), 'file')} held" if sync.held else ""
+    held += f", {len(sync.blocked):,} blocked" if sync.blocked else ""
     when = (
         f"last worked {datetime.fromtimestamp(sync.worked):%Y-%m-%d %H:%M:%S}" if sync.worked else "never run"
     )
     return f"{'failing, ' if failing else ''}{waiting}{held}; {when}"
 
 
-def sync_lines(session: Session, sync: SyncStatus) -> Iterator[str]:
-    for label, listed in (("held", sync.held), ("not synced", sync.excluded)):
-        lines = [f"{session.places.shorten(path)}: {reason}" for path, reason in listed]
-        for line in phrases.listed(lines, _LISTED, "{} more, which memsync status --json lists"):
+def sync_lines(session: Session, sync: SyncStatus, verbose: bool = False) -> Iterator[str]:
+    groups = {
+        "held": _reasons(session, sync.held),
+        "blocked": _reasons(session, sync.blocked),
+        "stays here": _reasons(session, sync.excluded if verbose else ()),
+        "not on this machine": [f"{each.name}, {phrases.whereabouts(each)}" for each in sync.absent],
+    }
+    for label, lines in groups.items():
+        for line in lines if verbose else phrases.listed(lines, _LISTED, f"{{}} more; {_VERBOSE}"):
             yield safe(f"{label}: {line}")
-    if sync.elsewhere:
-        yield f"waiting for a place on this machine: {count(sync.elsewhere, 'published scope')}"
+    if sync.excluded and not verbose:
+        (commonest, times), *_ = Counter(
+            each.reason.partition(";")[0] for each in sync.excluded
+        ).most_common()
+        which = "" if times == len(sync.excluded) else f"{times:,} of them "
+        yield f"stays here: {count(len(sync.excluded), 'path')}, {which}because {commonest}; {_VERBOSE}"
+
+
+def _reasons(session: Session, listed: Sequence[Unsynced]) -> list[str]:
+    return [f"{session.places.shorten(each.path)}: {each.reason}" for each in listed]
 
 
 def sync_json(sync: SyncStatus) -> dict[str, Any]:
+    groups = {"held": sync.held, "blocked": sync.blocked, "not_synced": sync.blocked + sync.excluded}
     return {
         "last_worked": sync.worked and datetime.fromtimestamp(sync.worked).astimezone().isoformat(),
-        "held": [left._asdict() for left in sync.held],
-        "not_synced": [left._asdict() for left in sync.excluded],
-        "scopes_elsewhere": sync.elsewhere,
+        **{name: [{"path": e.path, "reason": e.reason} for e in listed] for name, listed in groups.items()},
+        "scopes_elsewhere": len(sync.absent),
+        "elsewhere": listings_json(sync.absent),
     }
 
 
-def _status_lines(session: Session, report: Status) -> Iterator[str]:
+def _status_lines(session: Session, report: Status, verbose: bool) -> Iterator[str]:
     files = f"{count(report.files, 'file')} in {count(report.scopes, 'scope')}"
     if trouble := _not_recording(report.daemon):
         yield from (f"{paint('Stopped', 'red')}    {files}; {trouble[0]}", f"    {trouble[1]}")
@@ -106,8 +131,9 @@ def _status_lines(session: Session, report: Status) -> Iterator[str]:
         )
         yield f"{word}  {files}, last scan {max(0, time.time() - report.daemon.scanned):.0f} s ago"
     if report.sync:
-        yield f"Sync       {_sync_summary(report, report.sync)}"
-        yield from (f"  {line}" for line in sync_lines(session, report.sync))
+        word = paint("Sync", "green" if report.is_synced else "red")
+        yield f"{word}       {_sync_summary(report, report.sync)}"
+        yield from (f"  {line}" for line in sync_lines(session, report.sync, verbose))
     if report.has_unreviewed:
         yield "Review     memory has changed since you last looked: memsync review"
     if not report.files:
@@ -144,6 +170,7 @@ def doctor(repair: bool, dry_run: bool, as_json: bool) -> None:
     if report.sync:
         tested_by = "the service" if report.recording else "this shell"
         hint = next((alert.hint for alert in report.alerts if alert.kind is AlertKind.SYNC_FAILING), None)
+        hint = hint or ("memsync status says why" if report.sync.held or report.sync.blocked else None)
         findings.append(
             checks.Finding("sync", f"{_sync_summary(report, report.sync)}; as tried by {tested_by}", hint)
         )

@@ -6,13 +6,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from math import inf
 
 from memsyncd.daemon import notifier
 from memsyncd.daemon.failures import Failures, log
+from memsyncd.errors import MemsyncError
 from memsyncd.index import history
 from memsyncd.model import AlertKind
+from memsyncd.ops.following import following
 from memsyncd.places import Places
 from memsyncd.session import Session
 from memsyncd.store import upkeep
@@ -32,7 +34,7 @@ class Housekeeper(threading.Thread):
     def __init__(self, places: Places, failures: Failures, report: Callable[[bool], None]) -> None:
         """`report(packed)` is called after each piece of work."""
         super().__init__(name="housekeeper", daemon=True)
-        self._session, self._failures, self._report = Session(places), failures, report
+        self._session, self._failures, self._report = following(Session(places)), failures, report
         self._changed = threading.Event()
 
     def poke(self) -> None:
@@ -47,6 +49,7 @@ class Housekeeper(threading.Thread):
             if self._changed.wait(None if due == inf else due - time.monotonic()):
                 time.sleep(_PAUSE)
                 self._changed.clear()
+                self._follow_renames()
                 self._index()
                 changed_at = time.monotonic()
                 announce_at = min(announce_at, changed_at + _ANNOUNCE_SECONDS)
@@ -58,15 +61,35 @@ class Housekeeper(threading.Thread):
                 _give_memory_back()
             if time.monotonic() >= pack_at:
                 self._index()
+                self._index_elsewhere()
                 packed, packed_at = self._pack(), time.monotonic()
                 failing = "indexing" in self._failures or "packing" in self._failures
                 pack_at = packed_at + _IDLE_SECONDS if failing else inf
             self._report(packed)
 
+    def _follow_renames(self) -> None:
+        with self._failures.guard("following a renamed folder"):
+            if (atlas := ATLAS.load(self._session.places)) and atlas.renamed:
+                self._session.settings.reload()
+                self._session.atlas = atlas
+                self._session.follow_renames()
+                self._session.reopen()
+
     def _index(self) -> None:
         with self._failures.guard("indexing"):
             history.latest_seq(self._session.index)
         self._session.index.close()
+
+    def _index_elsewhere(self) -> None:
+        """A command builds that index too, so a failure can wait until one asks for it."""
+        if (atlas := ATLAS.load(self._session.places)) and atlas.remote:
+            from memsyncd.sync.elsewhere import elsewhere
+
+            self._session.atlas = atlas
+            with suppress(MemsyncError, OSError):
+                if other := elsewhere(self._session):
+                    with closing(other.index):
+                        history.latest_seq(other.index)
 
     def _announce(self) -> None:
         with self._failures.guard("notifying", AlertKind.CONFIG):
@@ -82,9 +105,9 @@ class Housekeeper(threading.Thread):
                 upkeep.pack(places.repository)
                 upkeep.make_object_folders(places.repository)
                 log.info("packed the repository")
-            if upkeep.needs_packing(places.file("shared.git")):
+            if upkeep.needs_packing(places.mirror):
                 with locked(places.file("sync.lock"), 0):
-                    upkeep.pack(places.file("shared.git"))
+                    upkeep.pack(places.mirror)
         return packed
 
 

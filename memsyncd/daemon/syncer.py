@@ -8,6 +8,7 @@ from math import inf
 
 from memsyncd.daemon.failures import Failures, log
 from memsyncd.model import AlertKind
+from memsyncd.notes.inert import safe
 from memsyncd.places import Places
 from memsyncd.session import Session
 from memsyncd.workspace.atlas import ATLAS
@@ -28,21 +29,31 @@ class Pace:
     def __init__(self, now: float) -> None:
         self._active = now
         self._debt = now
-        self._failures = 0
+        self._failures = self._failed_pushes = 0
+        self._retry_at = now
 
     def touch(self, now: float) -> None:
         self._active = now
 
     def push_at(self) -> float:
-        return self._debt - _PUSH_SECONDS * (_PUSH_BURST - 1)
+        return max(self._debt - _PUSH_SECONDS * (_PUSH_BURST - 1), self._retry_at)
 
     def pushed(self, now: float) -> None:
-        self._debt = max(self._debt, now) + _PUSH_SECONDS
+        self._debt, self._failed_pushes = max(self._debt, now) + _PUSH_SECONDS, 0
+
+    def push_failed(self, now: float) -> None:
+        """Polls go on as usual, so that other machines' changes still come in."""
+        self._failed_pushes += 1
+        self._retry_at = now + _backoff(self._failed_pushes)
 
     def pause(self, now: float, failed: bool) -> float:
         self._failures = self._failures + 1 if failed else 0
         usual = _ACTIVE_POLL if now - self._active < _ACTIVE_SECONDS else _IDLE_POLL
-        return min(2.0 ** min(self._failures, 20), _LONGEST_BACKOFF) if failed else usual
+        return _backoff(self._failures) if failed else usual
+
+
+def _backoff(failures: int) -> float:
+    return min(2.0 ** min(failures, 20), _LONGEST_BACKOFF)
 
 
 class Syncer(threading.Thread):
@@ -98,9 +109,12 @@ class Syncer(threading.Thread):
             return
         self._session.reopen()
         self._session.atlas = atlas
-        report = run.sync(self._session, send=may_push)
-        self._pending, self._full_at = report.unfinished, now + _FULL_SECONDS
-        if report.changes_out:
+        report = run.sync(self._session, send=may_push, is_asked=False)
+        self._pending, self._full_at = report.unfinished or bool(report.push_error), now + _FULL_SECONDS
+        if report.push_error:
+            self._pace.push_failed(time.monotonic())
+            log.warning("sync fails: %s", safe(report.push_error.message))
+        elif report.changes_out:
             self._pace.pushed(time.monotonic())
         if report.changes_in or report.changes_out:
             self._pace.touch(now)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from glob import escape
@@ -16,8 +17,9 @@ from memsyncd.agents import contexts, lists, openclaw
 from memsyncd.agents.schema import Agent, Source
 from memsyncd.agents.table import OPENCLAW, SINGLE, WORKSPACE, annex_layout
 from memsyncd.config import Config, Tracked
+from memsyncd.disk.projects import project_at, root_for
 from memsyncd.disk.read import Present, Stamp, read, stamp_of
-from memsyncd.model import CONTEXT, Mount
+from memsyncd.model import CONTEXT, Mount, Scope, within
 from memsyncd.places import Places
 
 Lists = dict[str, tuple[tuple[Stamp | None, ...], dict[str, str]]]
@@ -68,8 +70,14 @@ class Discovery:
         self.unreadable: dict[str, str] = {}
         self.in_use: dict[str, str] = {}
         self.shared_annexes: dict[str, tuple[str, ...]] = {}
+        self.subfolders: defaultdict[str, set[str]] = defaultdict(set)
+        self.worktrees: defaultdict[str, set[str]] = defaultdict(set)
+        """Both by the project's root: where in it agents have started."""
+        self.renamed: dict[str, str] = {}
+        """By scope, where its folder is now."""
 
-    def candidates(self, known_folders: Container[str]) -> Iterator[Candidate]:
+    def candidates(self, known: Collection[Scope]) -> Iterator[Candidate]:
+        roots = {folder: root for s in known if s.layout != SINGLE for folder, root in s.folders.items()}
         for agent in self._config.agents:
             home = self._home(agent)
             if home and agent.files:
@@ -80,15 +88,38 @@ class Discovery:
             self._places.home, self._environment, self._names_in, self._roster
         ):
             self.triggers.add(folder)
-            self.in_use.setdefault(f"agent {name}", os.path.realpath(folder))
+            self.in_use.setdefault(f"agent {name}", real := os.path.realpath(folder))
             if os.path.isdir(folder):
-                yield Candidate(
-                    name, (Mount("", os.path.realpath(folder), OPENCLAW),), identity=f"agent {name}"
-                )
+                roots[real] = real
+                yield Candidate(name, (Mount("", real, OPENCLAW),), identity=f"agent {name}")
         listed = {folder for folders in self._listed.values() for folder in folders}
-        for folder in sorted(listed | set(self._repositories_above(listed))):
-            yield self._workspace(folder)
-        yield from (self._tracked(entry, known_folders) for entry in self._config.tracked)
+        tracked = [self._tracked(entry, {scope.root for scope in known}) for entry in self._config.tracked]
+        roots |= {each.place[0]: each.place[0] for each in tracked if each.layout != SINGLE}
+        listed.update(self._in_transcripts({*listed, *roots}))
+        yield from map(self._workspace, sorted({self._root_of(folder, roots) for folder in listed}))
+        yield from tracked
+
+    def _root_of(self, folder: str, roots: Mapping[str, str]) -> str:
+        """Outside a project, each folder in which an agent starts is a workspace."""
+        if not (project := project_at(folder, self._places.home)):
+            return roots.get(folder, folder)
+        root = root_for(folder, roots, self._places.home) or folder
+        if project.is_worktree and not within(root, project.root):
+            self.worktrees[root].add(project.root)
+        elif within(folder, root) and folder != root and os.path.isdir(folder):
+            self.subfolders[root].add(folder[len(root) + 1 :])
+        return root
+
+    def _in_transcripts(self, known: set[str]) -> Iterator[str]:
+        """An agent that is run without a terminal may put its project in no list."""
+        slugs = set(map(lists.slug, known))
+        for agent, annex in self._annex_folders():
+            ending = agent.annex and agent.annex.transcripts
+            for name in set(self._names_in(annex)) - slugs if ending else ():
+                names = [each for each in self._names_in(f"{annex}/{name}") if each.endswith(ending or "")]
+                found = (self._cached(f"{annex}/{name}/{each}", lists.started_in) for each in names[:3])
+                folders = map(os.path.realpath, next(filter(None, found), ()))
+                yield from (folder for folder in folders if project_at(folder, self._places.home))
 
     def _contexts(self) -> Iterator[Candidate]:
         memory = os.path.realpath(self._places.memory)
@@ -96,14 +127,6 @@ class Discovery:
         for context in contexts.listed(reading.content if isinstance(reading, Present) else None).values():
             mount = Mount("", f"{memory}/contexts/{context.folder}", CONTEXT)
             yield Candidate(context.title, (mount,), identity=f"context {context.folder}")
-
-    def _repositories_above(self, folders: set[str]) -> Iterator[str]:
-        """Claude Code keeps the auto memory of a subfolder under the slug of its repository."""
-        slugs = {name for _, annex in self._annex_folders() for name in self._names_in(annex)}
-        for folder in folders:
-            while (parent := os.path.dirname(folder)) != folder:
-                if lists.slug(folder := parent) in slugs and os.path.isdir(f"{folder}/.git"):
-                    yield folder
 
     def annexes_of(self, root: str) -> Iterator[Mount]:
         """The folders in which agents keep memory for one workspace, whether or not they exist yet."""
@@ -151,10 +174,12 @@ class Discovery:
     def _expand(self, template: str, home: str = "") -> str | None:
         try:
             path = Template(template).substitute(self._environment) if "$" in template else template
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return None
         if path.startswith("{memory}"):
             path = self._places.memory + path.removeprefix("{memory}")
+        if path.startswith("{data}"):
+            path = self._places.data + path.removeprefix("{data}")
         if path.startswith("{config}"):
             path = platformdirs.user_config_dir() + path.removeprefix("{config}")
         return self._places.expand(path.replace("{home}", home, 1))

@@ -34,7 +34,7 @@ class AllowList:
     def names_folder(self, name: str) -> bool:
         return any(len(steps) > 1 and steps[0] == name for steps in self.fixed)
 
-    def enter(self, name: str, *, nested: bool) -> "AllowList | None":
+    def enter(self, name: str, *, nested: bool) -> AllowList | None:
         fixed, still_nested = _after(self.fixed, name), _after(self.nested if nested else frozenset(), name)
         return _shared(fixed, still_nested, _after(self.excluded, name)) if fixed or still_nested else None
 

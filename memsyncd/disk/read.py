@@ -80,7 +80,7 @@ def read(real_path: str, *, even_if_busy: bool = False) -> Reading:
             return refusal
         with opened(real_path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW) as descriptor:
             return _read_open(descriptor, even_if_busy)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return Missing()
     except OSError as error:
         return Unreadable(f"cannot be read: {error.strerror}", explain(error).hint)

@@ -22,7 +22,7 @@ class Swap(NamedTuple):
     """Of the staged file, once that is whole. It stays None for a deletion."""
 
     @classmethod
-    def of(cls, real_path: str) -> "Swap":
+    def of(cls, real_path: str) -> Swap:
         return cls(real_path, os.urandom(8).hex())
 
     def _beside(self, ending: str) -> str:
@@ -36,7 +36,7 @@ class Swap(NamedTuple):
     def aside(self) -> str:
         return self._beside("old")
 
-    def stage(self, content: bytes) -> "Swap":
+    def stage(self, content: bytes) -> Swap:
         durable.make_folders(os.path.dirname(self.path))
         with durable.opened(self.staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as descriptor:
             durable.write_all(descriptor, content)
@@ -138,5 +138,5 @@ def _copy_attributes(path: str, descriptor: int) -> None:
 def _inode(path: str) -> int | None:
     try:
         return os.lstat(path).st_ino
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None

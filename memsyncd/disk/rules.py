@@ -1,7 +1,9 @@
 """Which paths count as memory, under the agents' table and the user's choices."""
 
 import os
+import re
 from collections.abc import Collection
+from functools import cache
 
 from memsyncd.config import Config
 from memsyncd.disk.links import LinkRules
@@ -11,7 +13,20 @@ from memsyncd.places import Places
 
 
 def allowed_in(scope: Scope, mount: Mount, config: Config) -> AllowList:
-    return allow_list(config.allowed.get(mount.layout, ()) + (() if mount.prefix else scope.include))
+    usual = config.allowed.get(mount.layout, ())
+    return allow_list(
+        usual if mount.prefix else usual + scope.include + _in_subfolders(usual, scope.subfolders)
+    )
+
+
+@cache
+def _in_subfolders(patterns: tuple[str, ...], subfolders: tuple[str, ...]) -> tuple[str, ...]:
+    """The search at any depth is made from the root alone, where it knows what the project ignores."""
+    own = [(pattern.startswith("!"), pattern.removeprefix("!").removeprefix("**/")) for pattern in patterns]
+    literal = [re.sub(r"[*?[]", r"[\g<0>]", folder) for folder in subfolders if not folder.startswith("!")]
+    return tuple(
+        f"{'!' if is_excluded else ''}{each}/{rest}" for each in literal for is_excluded, rest in own
+    )
 
 
 def link_rules(places: Places, config: Config) -> LinkRules:

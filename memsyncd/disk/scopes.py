@@ -3,28 +3,63 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from glob import escape, glob
-from itertools import count
+from itertools import chain, count
 
 from memsyncd.agents.table import PROJECTS, SINGLE, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Discovery, place_of
-from memsyncd.disk.read import inode_of, is_present
-from memsyncd.model import CONTEXT, OWN, Mount, Scope
+from memsyncd.disk.read import is_present
+from memsyncd.disk.renames import marked, renamed
+from memsyncd.model import CONTEXT, NAMED, OWN, WORKTREES, Mount, Scope
 
 
 def resolve(discovery: Discovery, known: Mapping[str, Scope]) -> list[Scope]:
     """A scope that history knows goes on being recorded after its agent has forgotten it."""
-    found = _merged(discovery.candidates({scope.root for scope in known.values()}))
-    scopes = _identify(found, known, {})
+    found = _merged(discovery.candidates(known.values()))
+    discovery.renamed = renamed(known.values(), found.values())
+    # A renamed folder is no new scope. It is recorded again once its old one has been carried there.
+    awaited = set(discovery.renamed.values())
+    scopes = _identify({place: each for place, each in found.items() if place[0] not in awaited}, known, {})
     for scope in known.values():
         place = place_of(scope.mounts[0], scope.include)
         if scope.id not in scopes and place not in found and scope.layout != SINGLE:
-            scopes[scope.id] = scope._replace(include=())
+            scopes[scope.id] = scope._replace(include=(), mounts=(marked(scope.mounts[0], scope),))
     _attach_annexes(scopes, discovery, known)
+    _attach_project_folders(scopes, discovery, known)
     mounted = {mount.folder for scope in scopes.values() for mount in scope.mounts}
+    mounted.update(mount.folder for folder in awaited for mount in discovery.annexes_of(folder))
     strays = {stray.place: stray for stray in discovery.all_annexes() if stray.place[0] not in mounted}
-    return list(_identify(strays, known, scopes).values())
+    return _with_distinct_names(_identify(strays, known, scopes).values())
+
+
+def _with_distinct_names(scopes: Collection[Scope]) -> list[Scope]:
+    """A name that the user chose goes before one that was made from a folder's."""
+    taken, names = set[str](), {}
+    wanted = {scope.name.casefold() for scope in scopes}
+    for scope in sorted(scopes, key=lambda each: (not each.identity.startswith(NAMED), each.name != each.id)):
+        others = (f"{scope.name[:56]}-{number}" for number in count(2))
+        options = chain([scope.name], (name for name in others if name.casefold() not in wanted))
+        names[scope.id] = next(name for name in options if name.casefold() not in taken)
+        taken.add(names[scope.id].casefold())
+    return [scope._replace(name=names[scope.id]) for scope in scopes]
+
+
+def _attach_project_folders(
+    scopes: dict[str, Scope], discovery: Discovery, known: Mapping[str, Scope]
+) -> None:
+    for scope in [scope for scope in scopes.values() if scope.layout in PROJECTS]:
+        old = known.get(scope.id, scope)
+        worktrees = {mount.prefix: mount for mount in old.mounts if mount.is_worktree}
+        for folder in sorted(discovery.worktrees[scope.root] - old.folders.keys()):
+            name = os.path.basename(folder)
+            prefixes = (f"{WORKTREES}{name}{f'-{number}' if number > 1 else ''}/" for number in count(1))
+            prefix = next(each for each in prefixes if each not in worktrees)
+            worktrees[prefix] = Mount(prefix, folder, WORKSPACE)
+        scopes[scope.id] = scope._replace(
+            mounts=(*scope.mounts, *worktrees.values()),
+            subfolders=tuple(sorted({*old.subfolders, *discovery.subfolders[scope.root]})),
+        )
 
 
 def _merged(candidates: Iterator[Candidate]) -> dict[tuple[str, tuple[str, ...]], Candidate]:
@@ -33,7 +68,7 @@ def _merged(candidates: Iterator[Candidate]) -> dict[tuple[str, tuple[str, ...]]
     for candidate in candidates:
         first = found.setdefault(candidate.place, candidate)
         name = candidate.name if candidate.named_by_user else first.name
-        identity = f"name {name}" if candidate.named_by_user else first.identity
+        identity = NAMED + name if candidate.named_by_user else first.identity
         found[candidate.place] = candidate._replace(name=name, mounts=first.mounts, identity=identity)
     return found
 
@@ -62,7 +97,7 @@ def _identify(
         chosen = candidate.named_by_user or candidate.layout == CONTEXT
         name = candidate.name if chosen else old.name if old else scope_id
         taken.update((scope_id.casefold(), name.casefold()))
-        mount = _noting_disk(candidate.mounts[0], old)
+        mount = marked(_noting_disk(candidate.mounts[0], old), old)
         scopes[scope_id] = Scope(
             scope_id, name, (mount,), candidate.include, candidate.local, candidate.identity
         )
@@ -86,8 +121,7 @@ def _may_be_its_folder(scope: Scope, candidate: Candidate) -> bool:
 def _noting_disk(mount: Mount, old: Scope | None) -> Mount:
     was_disk = bool(old and old.root == mount.folder and old.mounts[0].own_disk)
     unmounted = was_disk and not _has_entries(mount.folder)
-    inode = (inode_of(mount.folder) or (old.mounts[0].inode if old else 0)) if mount.layout in PROJECTS else 0
-    return mount._replace(own_disk=unmounted or os.path.ismount(mount.folder), inode=inode)
+    return mount._replace(own_disk=unmounted or os.path.ismount(mount.folder))
 
 
 def _has_entries(folder: str) -> bool:
@@ -117,7 +151,7 @@ def _attach_annexes(scopes: dict[str, Scope], discovery: Discovery, known: Mappi
     for scope in scopes.values():
         if scope.layout in PROJECTS:
             old = known.get(scope.id)
-            held = old.mounts[1:] if old and old.root == scope.root else ()
+            held = [m for m in old.mounts[1:] if not m.is_worktree] if old and old.root == scope.root else []
             claims[scope.id] = {mount.prefix: mount for mount in discovery.annexes_of(scope.root)}
             claims[scope.id] |= {
                 m.prefix: m for m in held if is_present(m) or m.prefix not in claims[scope.id]
@@ -132,7 +166,7 @@ def _attach_annexes(scopes: dict[str, Scope], discovery: Discovery, known: Mappi
                     *discovery.shared_annexes.get(folder, ()),
                     scopes[scope_id].root,
                 )
-        held = known[scope_id].mounts if scope_id in known else ()
+        held = list(known[scope_id].mounts) if scope_id in known else []
         annexes = [mount for _, mount in sorted(mounts.items()) if wanted[mount.folder] == 1 or mount in held]
         scopes[scope_id] = scopes[scope_id]._replace(mounts=(scopes[scope_id].mounts[0], *annexes))
     attached = {mount.folder for scope in scopes.values() for mount in scope.mounts[1:]}

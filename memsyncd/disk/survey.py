@@ -52,6 +52,7 @@ class Survey:
         self.unreadable_lists: dict[str, str] = {}
         self.in_use: dict[str, str] = {}
         self.shared_annexes: dict[str, tuple[str, ...]] = {}
+        self.renamed: dict[str, str] = {}
 
     def is_untracked(self, path: str) -> bool:
         return is_untracked(path, self.untracked, self._tracked)
@@ -96,18 +97,20 @@ class Surveyor:
             discovery.unreadable,
         )
         survey.in_use = discovery.in_use
+        survey.renamed = {scope: new for scope, new in discovery.renamed.items() if scope in survey.scopes}
         survey.shared_annexes = {
             folder: roots for folder, roots in discovery.shared_annexes.items() if roots[1:]
         }
         rules = link_rules(self._places, config)
         roots = {m.folder for s in survey.scopes.values() for m in s.mounts if m.layout != SINGLE}
+        own_roots = {scope.root for scope in survey.scopes.values() if scope.layout != SINGLE}
         self._walker.begin()
         linked: list[MemoryFile] = []
         # Inner scopes come first, and a single file last, so that the closest fit owns a file.
         for scope in sorted(survey.scopes.values(), key=lambda s: (s.layout == SINGLE, -len(s.root))):
             for mount in scope.mounts:
                 survey.triggers.add(mount.folder)
-                if not is_present(mount):
+                if not is_present(mount) or (mount.is_worktree and mount.folder in own_roots):
                     continue
                 # Searching a whole home folder for instruction files would take in every download.
                 nested = not within(self._places.home, mount.folder)

@@ -78,7 +78,7 @@ class Walker:
             folder, ignores = waiting.pop()
             try:
                 listing = self._list(folder.real, folder.allowed)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
             except OSError as error:
                 if folder.allowed.fixed:
@@ -140,7 +140,7 @@ def _read_ignore(folder: str, path: str) -> Ignore:
     def is_valid(line: str) -> bool:
         try:
             GitIgnoreSpec.from_lines([line])
-        except (ValueError, re.error):
+        except ValueError, re.error:
             return False
         return True
 

@@ -15,10 +15,10 @@ from memsyncd.index.detection import Detector
 from memsyncd.index.inspection import Inspector
 from memsyncd.index.lineage import Lineage, Revision
 from memsyncd.index.moves import Moves
-from memsyncd.model import INCIDENT_SECONDS, Action, Change, Key, Progress, Scope
+from memsyncd.index.source import Source
+from memsyncd.model import INCIDENT_SECONDS, Action, Change, Key, Progress
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import Note
-from memsyncd.places import Places
 from memsyncd.store import layout
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit, Objects
@@ -29,17 +29,17 @@ _MOST_NOTES_HELD = 150_000
 _WAIT_SECONDS = 3600
 
 
-def update(places: Places, progress: Progress, *, rebuild: bool) -> sqlite3.Connection:
-    path = places.file("index.db")
+def update(source: Source, progress: Progress, *, rebuild: bool) -> sqlite3.Connection:
+    path = source.database
 
     def filled(old: sqlite3.Connection | None, new: Callable[[], sqlite3.Connection]) -> sqlite3.Connection:
         try:
-            if old and _catch_up(places, progress, old):
+            if old and _catch_up(source, progress, old):
                 return old
         except sqlite3.Error as error:
             if not schema.is_corrupt(error, path):
                 raise
-        _catch_up(places, progress, empty := new())
+        _catch_up(source, progress, empty := new())
         return empty
 
     with locked(f"{path}.lock", _WAIT_SECONDS):
@@ -51,16 +51,16 @@ def update(places: Places, progress: Progress, *, rebuild: bool) -> sqlite3.Conn
             return filled(schema.copy_in_memory(path), lambda: schema.copy_in_memory(os.devnull))
 
 
-def _catch_up(places: Places, progress: Progress, connection: sqlite3.Connection) -> bool:
+def _catch_up(source: Source, progress: Progress, connection: sqlite3.Connection) -> bool:
     """False if the index belongs to some other history."""
     with ExitStack() as on_failure:
         on_failure.callback(connection.close)
         connection.execute("PRAGMA synchronous = NORMAL")
-        indexer = Indexer(connection, Objects(places.repository))
-        waiting = indexer.commits_after(schema.meta(connection, "tip"), layout.read_ref(places.repository))
+        indexer = Indexer(connection, source)
+        waiting = indexer.commits_after(schema.meta(connection, "tip"), source.tip())
         if waiting is None:
             return False
-        for start in range(0, len(waiting), _BATCH):
+        for start in range(0, len(waiting) or 1, _BATCH):
             connection.execute("BEGIN IMMEDIATE")
             for number, commit in enumerate(waiting[start : start + _BATCH], start):
                 progress("Indexing", number, len(waiting))
@@ -72,13 +72,13 @@ def _catch_up(places: Places, progress: Progress, connection: sqlite3.Connection
 
 
 class Indexer:
-    def __init__(self, connection: sqlite3.Connection, objects: Objects) -> None:
-        self._db, self._objects = connection, objects
-        self._meta = {name: schema.meta(connection, name) for name in ("tip", "tree", "damaged")}
-        self._scopes: Mapping[str, Scope] = {}
+    def __init__(self, connection: sqlite3.Connection, source: Source) -> None:
+        self._db, self._source, self._objects = connection, source, Objects(source.repository)
+        self._meta = {name: schema.meta(connection, name) for name in ("tip", "tree", "damaged", "scopes")}
+        self._scopes = source.scopes
         self._lineage, self._detector = Lineage(connection), Detector(connection)
         self._inspector = Inspector(connection)
-        self._read = lru_cache(4)(objects.read)
+        self._read = lru_cache(4)(self._objects.read)
         self._formats: dict[str, Format] = {}
         self._latest: dict[int, tuple[str | None, list[Note] | None]] = {}
         """By file, the most recently changed last: its last version, parsed."""
@@ -94,9 +94,11 @@ class Indexer:
                 parent = commit.parent
         except Damaged:
             self._meta["damaged"] = True
-        if known and parent != known:
+        added = self._source.scopes.keys() - set((self._meta["scopes"] or "").split("/"))
+        if known and (parent != known or (added and added & self._objects.folders(self._meta["tree"]))):
             return None
-        if found:
+        self._meta["scopes"] = self._source.selection
+        if found and not self._source.scopes:
             self._read_scopes(self._objects.commit(found[0]))
         return found[::-1]
 
@@ -114,15 +116,24 @@ class Indexer:
         ]
         if damaged:
             edits, self._meta["damaged"] = self._edits_by_index(commit), True
-        for key in layout.purged_in(commit.message):
-            edits.append(Edit(key, blob := self._objects.lookup(commit.tree, key), blob))
-        if edits and (change := layout.change_in(commit.message, commit.time)):
-            arrived = int(dict(layout.trailers(commit.message)).get("Received", change.time.timestamp()))
-            edits = list({edit.key: edit for edit in reversed(edits)}.values())[::-1]
-            self._add_change(change, arrived, edits, layout.renames_in(commit.message))
+        if self._source.vet:
+            vetted, edits = self._source.vet(self._objects, commit, edits)
+            if edits:
+                self._add_change(vetted, int(vetted.time.timestamp()), False, edits, {})
+        else:
+            self._add_own(commit, edits)
         self._meta["tip"] = commit.id
         if damaged != [""] or self._objects.has(commit.tree):
             self._meta["tree"] = commit.tree
+
+    def _add_own(self, commit: Commit, edits: list[Edit]) -> None:
+        for key in layout.purged_in(commit.message):
+            edits.append(Edit(key, blob := self._objects.lookup(commit.tree, key), blob))
+        if edits and (change := layout.change_in(commit.message, commit.time)):
+            trailers = dict(layout.trailers(commit.message))
+            arrival = int(trailers.get("Received", change.time.timestamp())), "Past" in trailers
+            edits = list({edit.key: edit for edit in reversed(edits)}.values())[::-1]
+            self._add_change(change, *arrival, edits, layout.renames_in(commit.message))
 
     def _edits_by_index(self, commit: Commit) -> list[Edit]:
         """With the tree before it unreadable, a commit is compared with what the index last saw."""
@@ -133,12 +144,12 @@ class Indexer:
         ]
 
     def _add_change(
-        self, change: Change, arrived: int, edits: list[Edit], renames: Mapping[Key, Key]
+        self, change: Change, arrived: int, is_past: bool, edits: list[Edit], renames: Mapping[Key, Key]
     ) -> None:
         zone, time = change.time.utcoffset(), int(change.time.timestamp())
         row = change.id, time, int(zone.total_seconds()) if zone else 0, *change[2:6], " ".join(change.undoes)
-        insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        seq = self._db.execute(insert, (*row, change.agent, arrived)).lastrowid or 0
+        insert = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        seq = self._db.execute(insert, (*row, change.agent, arrived, is_past)).lastrowid or 0
         had_notes = any(edit.before for edit in edits)
         # Files that are all new need not be matched together, and there may be thousands of them.
         groups = [edits] if had_notes else [[edit] for edit in edits]

@@ -7,14 +7,15 @@ from typing import Any
 
 from memsyncd.errors import MemsyncError
 from memsyncd.index import schema
+from memsyncd.index.source import Source
 from memsyncd.model import Progress
 from memsyncd.places import Places
-from memsyncd.store.layout import read_ref
 
 
 class Index:
-    def __init__(self, places: Places, progress: Progress) -> None:
-        self.places, self.progress, self._path = places, progress, places.file("index.db")
+    def __init__(self, places: Places, progress: Progress, source: Source | None = None) -> None:
+        self._source = source or Source(places.repository, places.file("index.db"))
+        self.places, self.progress, self._path = places, progress, self._source.database
         self._connection: sqlite3.Connection | None = None
 
     def close(self) -> None:
@@ -59,7 +60,8 @@ class Index:
             return self._connection
         with suppress(sqlite3.OperationalError):
             self._connection = schema.connect(self._path)
-        if self._connection and schema.meta(self._connection, "tip") == read_ref(self.places.repository):
+        wanted = {"tip": self._source.tip(), "scopes": self._source.selection}
+        if self._connection and all(schema.meta(self._connection, n) == v for n, v in wanted.items()):
             return self._connection
         return self._update(rebuild=False)
 
@@ -67,5 +69,5 @@ class Index:
         from memsyncd.index.build import update
 
         self.close()
-        self._connection = update(self.places, self.progress, rebuild=rebuild)
+        self._connection = update(self._source, self.progress, rebuild=rebuild)
         return self._connection

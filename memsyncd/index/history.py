@@ -24,6 +24,14 @@ class Logged(NamedTuple):
     change: Change
 
 
+class Point(NamedTuple):
+    """A place in history."""
+
+    seq: int
+    time: datetime | None = None
+    """Set if it was given as a time."""
+
+
 class FileEdit(NamedTuple):
     """What one change did to one file."""
 
@@ -53,7 +61,7 @@ class Filter(NamedTuple):
 
 
 def logged(row: Sequence[Any]) -> Logged:
-    seq, change_id, time, zone, machine, origin, scope, action, undoes, agent, _ = row
+    seq, change_id, time, zone, machine, origin, scope, action, undoes, agent, *_ = row
     when = datetime.fromtimestamp(time, timezone(timedelta(seconds=zone)))
     change = Change(
         change_id, when, machine, Origin(origin), scope, Action(action), tuple(undoes.split()), agent
@@ -139,9 +147,9 @@ def short_id_at(index: Index, seq: int) -> str:
     return short_id(index, at_seq(index, seq).change.id)
 
 
-def seq_at(index: Index, moment: datetime) -> int:
+def point_at(index: Index, moment: datetime) -> Point:
     query = "SELECT seq FROM changes WHERE arrived <= ? ORDER BY arrived DESC, seq DESC LIMIT 1"
-    return int(index.value(query, (moment.timestamp(),)) or 0)
+    return Point(int(index.value(query, (moment.timestamp(),)) or 0), moment)
 
 
 def _edits(index: Index, where: str, values: Sequence[Any]) -> list[FileEdit]:
@@ -165,6 +173,19 @@ def state_at(index: Index, seq: int, files: Files) -> list[FileEdit]:
     return _edits(
         index, f"files CROSS JOIN edits ON file = id AND seq = ({last}) WHERE {files.sql('id')}", (seq,)
     )
+
+
+def state_then(index: Index, point: Point, files: Files) -> list[FileEdit]:
+    """A time before a file first met the remote also reaches the versions that were published by then."""
+    found = {edit.file: edit for edit in state_at(index, point.seq, files)}
+    query = f"""
+        SELECT file, max(c.seq), time FROM changes c INDEXED BY pasts CROSS JOIN edits e ON e.seq = c.seq
+        WHERE is_past AND c.seq > ? AND time <= ? AND {files.sql("+file")} GROUP BY file
+    """
+    for file, seq, time in index.rows(query, (point.seq, point.time.timestamp())) if point.time else ():
+        if file not in found or at_seq(index, found[file].seq).change.time.timestamp() <= time:
+            found[file] = state_at(index, seq, Files((file,)))[0]
+    return sorted(found.values(), key=lambda edit: edit.key)
 
 
 def note_edits(index: Index, edit: FileEdit, limit: int = -1) -> list[NoteEdit]:
@@ -259,8 +280,8 @@ def count_since(index: Index, seq: int, files: Files) -> int:
     )
 
 
-def listed_at(index: Index, seq: int, files: Files) -> list[Recorded]:
-    return [Recorded(edit.key, edit.after, edit.size, edit.notes) for edit in state_at(index, seq, files)]
+def listed_at(index: Index, point: Point, files: Files) -> list[Recorded]:
+    return [Recorded(edit.key, edit.after, edit.size, edit.notes) for edit in state_then(index, point, files)]
 
 
 def every_version(index: Index) -> list[tuple[Key, str]]:

@@ -169,3 +169,16 @@ def planted_with(index: Index, text: str) -> list[int]:
     """The planted notes that began with that text."""
     query = "SELECT DISTINCT note FROM planted CROSS JOIN wordings w ON w.id = wording WHERE fingerprint = ?"
     return [row[0] for row in index.rows(query, (fingerprint_of(gist(text)),))]
+
+
+def omissions(index: Index) -> list[tuple[Key, str, str]]:
+    """The notes that a file lost as it joined, since others had removed them: the change, and the text."""
+    return index.rows("""
+        SELECT key, c.id, text FROM changes c INDEXED BY omissions
+        CROSS JOIN wordings w ON w.died = c.seq AND w.removed JOIN files f ON f.id = w.file
+        WHERE c.action = 'omit' AND is_content AND NOT EXISTS (
+            SELECT 1 FROM wordings later JOIN changes brought ON brought.seq = later.born
+            WHERE later.fingerprint = w.fingerprint AND later.file = w.file AND later.born > c.seq
+            AND NOT brought.is_past
+        ) ORDER BY c.seq, key, w.id
+    """)

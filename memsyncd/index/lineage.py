@@ -42,9 +42,9 @@ class Revision:
     key: Key
     old: list[Note] | None = None
     new: list[Note] | None = None
-    was: "array[int]" = field(default_factory=lambda: array("q"))
+    was: array[int] = field(default_factory=lambda: array("q"))
     """The wording of each old note."""
-    now: "array[int]" = field(default_factory=lambda: array("q"))
+    now: array[int] = field(default_factory=lambda: array("q"))
     written: list[Written] = field(default_factory=list)
     removed: list[Removed] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)

@@ -12,15 +12,18 @@ KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
 CORRUPT = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-_VERSION = 14
+_VERSION = 15
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE changes (
     seq INTEGER PRIMARY KEY, id TEXT, time INTEGER, zone INTEGER,
-    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT, agent TEXT, arrived INTEGER
+    machine TEXT, origin TEXT, scope TEXT, action TEXT, undoes TEXT, agent TEXT, arrived INTEGER,
+    is_past INTEGER
 );
+CREATE INDEX pasts ON changes (seq) WHERE is_past;
+CREATE INDEX omissions ON changes (seq) WHERE action = 'omit';
 CREATE INDEX conflicts ON changes (seq) WHERE action = 'conflict';
 CREATE INDEX commands ON changes (seq) WHERE action IN ('forget', 'revert', 'edit', 'mend');
 CREATE INDEX changes_by_id ON changes (id);
@@ -116,7 +119,9 @@ sqlite3.register_converter("FILE_KEY", lambda name: Key.unescape(name.decode()))
 
 
 def _open(path: str, *, uri: bool = False) -> sqlite3.Connection:
-    return sqlite3.connect(path, 60, sqlite3.PARSE_DECLTYPES, isolation_level=None, uri=uri)
+    return sqlite3.connect(
+        path, timeout=60, detect_types=sqlite3.PARSE_DECLTYPES, isolation_level=None, uri=uri
+    )
 
 
 def code_of(error: sqlite3.Error) -> int:

@@ -28,7 +28,7 @@ def stale_save(db: sqlite3.Connection, seq: int, time: int, revision: Revision) 
     versions = db.execute(
         "SELECT seq, origin, action, arrived, undoes, after, notes FROM edits JOIN changes USING (seq)"
         " WHERE file = ? AND seq < ? ORDER BY seq DESC LIMIT ?",
-        (file, seq, _DEPTH),
+        (file, seq, _DEPTH + db.execute(_JUST_JOINED, (time - INCIDENT_SECONDS,)).fetchone()[0]),
     ).fetchall()
     # Browso reads its file only as it starts, so it has not seen a record that others put there.
     is_blind = any(each.note.identity for each in revision.removed)
@@ -84,4 +84,5 @@ _SURVIVOR = (
     " id < w.id)"
 )
 _BEGUN = "SELECT id, fingerprint, died FROM wordings WHERE born = ? AND file = ? AND is_content"
+_JUST_JOINED = "SELECT count(*) FROM changes WHERE arrived >= ? AND is_past"
 _AFTER = "SELECT after FROM edits WHERE seq = ? AND file = ?"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from memsyncd.agents.table import LONG_TERM, daily_file
+from memsyncd.agents.table import daily_file
 from memsyncd.errors import Refused
 from memsyncd.index import history
 from memsyncd.mcp.tool import Answer, Tool
@@ -15,7 +15,7 @@ from memsyncd.ops import promote, remember, revert
 from memsyncd.ops.forget import forget
 from memsyncd.ops.notes import pick
 from memsyncd.ops.remember import Remembered
-from memsyncd.ops.targets import global_scope
+from memsyncd.ops.targets import global_scope, long_term_file
 from memsyncd.query.diff import note_edits, of_outcome
 from memsyncd.query.phrases import edits_json
 from memsyncd.record.transaction import Outcome
@@ -40,7 +40,7 @@ class Remember(_Writer):
     def run(self, access: Access) -> Answer:
         session = access.session
         scope = global_scope(session) if self.scope == "global" else access.scope
-        access.real_path(key := Key.of(scope.id, LONG_TERM))
+        access.real_path(key := long_term_file(session, scope))
         notes = remember.new_notes(session, key, self.text, self.category or None, distill=self.distill)
         return _remembered(access, key, remember.remember(session, key, notes, for_scope=True))
 
@@ -67,7 +67,7 @@ class Promote(_Writer):
         if not self.notes:
             found = promote.candidates(access.session, access.scope)[:_MOST_CANDIDATES]
             return {"candidates": [each._asdict() for each in found]}
-        access.real_path(key := Key.of(access.scope.id, LONG_TERM))
+        access.real_path(key := long_term_file(access.session, access.scope))
         return _remembered(access, key, promote.promote(access.session, access.scope, self.notes, None))
 
 

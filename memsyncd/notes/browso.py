@@ -203,5 +203,5 @@ def described_contexts(profiles: bytes) -> tuple[dict[str, tuple[str, str, str]]
         for each in data["contexts"]:
             found[each["id"]] = owners[each["profileId"]], field(each, "name"), field(each, "description")
         return found, str(data["activeContextId"])
-    except (Malformed, KeyError, TypeError):
+    except Malformed, KeyError, TypeError:
         return found, DEFAULT_CONTEXT

@@ -1,12 +1,10 @@
 """The three-way merge of plain sequences and of named fields, which is how the text of one note is merged."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from memsyncd.notes.sequence import match
 from memsyncd.notes.words import STAMP
-
-Item = TypeVar("Item")
 
 
 class Hunk(NamedTuple):
@@ -99,7 +97,7 @@ def _span(hunks: list[Hunk], start: int, end: int) -> slice:
     return slice(hunks[0].first - (hunks[0].start - start), hunks[-1].last + (end - hunks[-1].end))
 
 
-def changed(base: Item, first: Item, second: Item) -> Item:
+def changed[Item](base: Item, first: Item, second: Item) -> Item:
     """Whichever differs from base, and the first if both do."""
     return second if first == base else first
 

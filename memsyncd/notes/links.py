@@ -25,7 +25,7 @@ class Links:
     def link(self, i: int, j: int) -> None:
         self.image[i], self.source[j] = j, i
 
-    def inverted(self) -> "Links":
+    def inverted(self) -> Links:
         links = Links(self.new, self.old)
         links.image, links.source, links.blends = self.source, self.image, [(j, i) for i, j in self.blends]
         return links

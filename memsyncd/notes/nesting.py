@@ -33,7 +33,9 @@ def fitted(placed: list[Placed]) -> list[str]:
         is_code = indent >= least + 4 and note.kind is Kind.ITEM
         # Markdown allows siblings a few spaces' difference, but a reader takes that for nesting.
         is_askew = (
-            above and note.kind is Kind.ITEM and not any(map(eq, _columns(above), _columns(sources[number])))
+            above
+            and note.kind is Kind.ITEM
+            and not any(map(eq, _columns(above), _columns(sources[number]), strict=False))
         )
         is_lifted = note.depth > NOTE_DEPTH and not least and indent > 0
         if (indent < least or is_nested or is_code or is_askew or is_lifted) and not _is_undisturbed(

@@ -19,7 +19,7 @@ class Side(IntEnum):
     THEIRS = 2
 
     @property
-    def other(self) -> "Side":
+    def other(self) -> Side:
         return Side(3 - self)
 
 
@@ -33,7 +33,7 @@ class Node:
     follows: Side | None = None
     """Set where only that side counts."""
     is_kept: bool = False
-    parent: "Node | None" = None
+    parent: Node | None = None
 
     def is_in(self, side: Side) -> bool:
         return self.at[side] >= 0

@@ -50,7 +50,7 @@ class Note(NamedTuple):
     """Set where the format gives each record an id."""
 
     @classmethod
-    def of_text(cls, text: str) -> "Note":
+    def of_text(cls, text: str) -> Note:
         """For a note that is known apart from its file."""
         return cls(0, Kind.ITEM, text, gist(text), "", 0, 0, NOTE_DEPTH, -1)
 

@@ -23,7 +23,7 @@ class Page(NamedTuple):
         return "\n\n".join([f"# {self.title}", f"<{self.url}>", *sections]).encode() + b"\n"
 
     @classmethod
-    def parse(cls, content: bytes) -> "Page":
+    def parse(cls, content: bytes) -> Page:
         """A file that was edited out of shape is all text."""
         text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n") + "\n"
         if not (head := _HEAD.match(text)):

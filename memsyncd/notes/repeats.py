@@ -46,4 +46,4 @@ def stands_alone(text: str, sections: tuple[str, str]) -> bool:
 def disagree(one: str, other: str) -> bool:
     """For two notes of one shape."""
     numbers = [NUMBER.findall(essence(text)) for text in (one, other)]
-    return sum(map(ne, *numbers)) <= 1 and not _ORDINAL.search(essence(one))
+    return sum(map(ne, *numbers, strict=False)) <= 1 and not _ORDINAL.search(essence(one))

@@ -29,7 +29,7 @@ class Shape(NamedTuple):
     """Its later lines have lost the indent that the prefix gave them."""
 
     @classmethod
-    def of(cls, text: str) -> "Shape":
+    def of(cls, text: str) -> Shape:
         found = _PREFIX.match(text)
         prefix = found[0] if found else ""
         return cls(prefix, re.sub(rf"\n {{0,{len(prefix.expandtabs(4))}}}", "\n", text[len(prefix) :]))

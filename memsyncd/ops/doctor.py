@@ -13,7 +13,7 @@ from memsyncd.errors import Damaged, MemsyncError
 from memsyncd.index import schema
 from memsyncd.model import locate
 from memsyncd.session import Session
-from memsyncd.store import intents, presence, rewrite, upkeep
+from memsyncd.store import git, intents, presence, rewrite, upkeep
 from memsyncd.store.journal import surviving_commits
 from memsyncd.store.layout import MAIN
 from memsyncd.store.lock import locked
@@ -52,9 +52,17 @@ def examine(session: Session, report: Status) -> Iterator[Finding]:
     yield Finding("disk", f"{free >> 20:,} MiB free", "free some disk space" if free < _LOW_SPACE else None)
     if os.stat(places.data).st_mode & 0o077:
         yield Finding("privacy", "other users can enter the history's folder", f"chmod 700 {places.data}")
-    yield Finding(
-        "git settings", "recording needs no git identity, signing key or SSH agent, and runs no hook"
-    )
+    yield _git_settings(session)
+
+
+def _git_settings(session: Session) -> Finding:
+    result = git.run(session.places.repository, "config", "--list", "--name-only", users_config=True)
+    if not result.returncode:
+        return Finding(
+            "git settings", "recording needs no git identity, signing key or SSH agent, and runs no hook"
+        )
+    message = f"your own git config has a fault, which stops sync but not recording: {result.stderr.strip()}"
+    return Finding("git settings", message, "correct the line or the setting that git names")
 
 
 def try_remote(session: Session) -> Iterator[Finding]:

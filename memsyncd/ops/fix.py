@@ -27,7 +27,7 @@ def write_for(session: Session, alert: Alert) -> Callable[[bool, bool], Outcome]
     def restoring(_: bool, dry_run: bool) -> Outcome:
         index, files = session.index, session.files_at(alert.path)
         seq = history.find(index, alert.subjects[0]).seq if alert.subjects else history.latest_seq(index)
-        return restore(session, alert.path, files, seq, dry_run=dry_run)
+        return restore(session, alert.path, files, history.Point(seq), dry_run=dry_run)
 
     def forgetting(_: bool, dry_run: bool) -> Outcome:
         notes = (
@@ -45,7 +45,13 @@ def write_for(session: Session, alert: Alert) -> Callable[[bool, bool], Outcome]
     if alert.hint.endswith("--accept"):
         return None
     match alert.kind:
-        case AlertKind.WIPE | AlertKind.LOST_UPDATE | AlertKind.RETURNED | AlertKind.CONFLICT:
+        case (
+            AlertKind.WIPE
+            | AlertKind.LOST_UPDATE
+            | AlertKind.RETURNED
+            | AlertKind.CONFLICT
+            | AlertKind.LEFT_OUT
+        ):
             return reverting
         case AlertKind.UNREADABLE | AlertKind.MOVED if alert.hint.startswith("memsync restore"):
             return restoring

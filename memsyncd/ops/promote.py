@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from memsyncd.agents.table import LONG_TERM, is_daily
+from memsyncd.agents.table import is_daily
 from memsyncd.index import catalog, daily, history, wordings
 from memsyncd.index.catalog import Files
-from memsyncd.model import Action, Key, Scope
+from memsyncd.model import Action, Scope
 from memsyncd.notes.note import Note, family
 from memsyncd.notes.words import endings, gist, theme, untimed
 from memsyncd.ops.notes import Picked, find, lifted
 from memsyncd.ops.remember import Remembered, remember
+from memsyncd.ops.targets import long_term_file
 from memsyncd.query.pick import only_one
 from memsyncd.session import Session
 
@@ -55,7 +56,7 @@ def _lead(notes: list[Note], note: Note) -> str:
 def candidates(session: Session, scope: Scope) -> list[Recurring]:
     """Those of two days or more that long-term memory lacks, the most frequent first."""
     leads: defaultdict[str, set[str]] = defaultdict(set)
-    for text in daily.current_texts(session.index, Key.of(scope.id, LONG_TERM)):
+    for text in daily.current_texts(session.index, long_term_file(session, scope)):
         for ending in endings(text):
             leads[theme(ending)].add(theme(text.removesuffix(ending)))
     found = dict[str, Recurring]()
@@ -83,7 +84,7 @@ def promote(
     session: Session, scope: Scope, texts: Sequence[str], category: str | None, *, dry_run: bool = False
 ) -> Remembered:
     """Each text picks a daily note, whether or not it recurs. The daily notes stay as they are."""
-    key, files, notes = Key.of(scope.id, LONG_TERM), _daily_files(session, scope), []
+    key, files, notes = long_term_file(session, scope), _daily_files(session, scope), []
     for text in texts:
         found = sorted(
             wordings.matching(session.index, text, files, wordings.CURRENT), key=attrgetter("key", "id")

@@ -25,6 +25,7 @@ from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit
 from memsyncd.sync import run, tombstones
 from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.round import advance
 from memsyncd.sync.transport import SyncFailed
 from memsyncd.workspace.erasure import eraser, exact_pattern
 
@@ -109,7 +110,7 @@ def _sample(found: Plan, content: bytes) -> None:
 
 
 def _search_published(session: Session, found: Plan) -> None:
-    url, path, pattern = session.config.remote, session.places.file("shared.git"), found.pattern
+    url, path, pattern = session.config.remote, session.places.mirror, found.pattern
     if not url:
         found.mirrored = os.path.isdir(path) and tombstones.is_in(Mirror(path, ""), pattern)
         if found.mirrored:
@@ -117,7 +118,7 @@ def _search_published(session: Session, found: Plan) -> None:
         return
     with run.open_mirror(session, url) as mirror:
         try:
-            run.advance(session, mirror)
+            advance(session, mirror)
             sure = True
         except SyncFailed:
             sure = any(map(pattern.search, state.erased(session.places).values()))
@@ -139,7 +140,7 @@ def purge(session: Session, what: Plan) -> None:
     places, url = session.places, session.config.remote
     with run.open_mirror(session, url) if url else nullcontext() as mirror:
         if mirror and what.published:
-            run.advance(session, mirror)
+            advance(session, mirror)
             marks = tombstones.places_of(session, mirror, what.pattern)
             # Noted first, so that the text stays unsent even if this purge is cut off after the push.
             texts = {alert_id("erased", mark): text for text, mark in marks.items()}
@@ -148,7 +149,7 @@ def purge(session: Session, what: Plan) -> None:
         _purge_files(session, what)
         _purge_history(session, what)
         leftovers = [*glob(f"{escape(places.data)}/preview-*"), places.file("shared.git.new")]
-        for folder in [*leftovers, places.file("shared.git")] if what.mirrored else leftovers:
+        for folder in [*leftovers, places.mirror] if what.mirrored else leftovers:
             shutil.rmtree(folder, ignore_errors=True)
         if erased := state.erased(places):
             state.ERASED.save(

@@ -4,13 +4,14 @@ from memsyncd.agents.table import has_fixed_place
 from memsyncd.errors import Refused
 from memsyncd.index import history
 from memsyncd.index.catalog import Files
+from memsyncd.index.history import Point
 from memsyncd.model import Action
 from memsyncd.record.transaction import Draft, Outcome
 from memsyncd.session import Session
 
 
-def restore(session: Session, path: str, files: Files, seq: int, *, dry_run: bool = False) -> Outcome:
-    then = [edit for edit in history.state_at(session.index, seq, files) if edit.after]
+def restore(session: Session, path: str, files: Files, point: Point, *, dry_run: bool = False) -> Outcome:
+    then = [edit for edit in history.state_then(session.index, point, files) if edit.after]
     if not then:
         raise Refused(f"{path} had no recorded file then", f"memsync log {path} shows when it had")
 

@@ -1,7 +1,8 @@
 """track and untrack: the commands that change what is recorded."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -9,14 +10,16 @@ import tomlkit
 from memsyncd import config
 from memsyncd.agents.table import SINGLE
 from memsyncd.disk import durable
-from memsyncd.disk.read import is_present, stamp_of
+from memsyncd.disk.projects import birthmark
+from memsyncd.disk.read import inode_of, is_present, stamp_of
 from memsyncd.disk.survey import Survey, Surveyor
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.model import Scope, within
+from memsyncd.model import WORKTREES, Key, Scope, within
 from memsyncd.ops import relocate
 from memsyncd.ops.settings import checked_name, editing
 from memsyncd.session import Session
+from memsyncd.store import state
 from memsyncd.workspace.atlas import ATLAS, literal, not_recorded
 
 
@@ -50,6 +53,9 @@ def track(
     if not is_remade:
         _check_trackable(session, path, argument, include)
 
+    host = session.atlas.scope_in(path) if namesake and birthmark(path) else None
+    if host and host.id not in session.atlas.retired and (sources := _to_absorb(session, namesake, host)):
+        return path, _absorb(session, sources, host, local, dry_run)
     if gone and (is_remade or os.path.isdir(path)):
 
         def retarget() -> Scope:
@@ -65,6 +71,46 @@ def track(
     with editing(session, dry_run) as document:
         _add(document, session, path, name, include, local)
     return path, []
+
+
+def _to_absorb(session: Session, named: Scope | None, host: Scope) -> list[Key]:
+    """A removed worktree joins the project at that folder, and never takes its place."""
+    if not named:
+        return []
+    if named.id == host.id:
+        return [key for key in session.atlas.absent_annexes if key.startswith(f"{host.id}/{WORKTREES}")]
+    mount = named.mounts[0]
+    is_another = (
+        named.id in session.atlas.absent and not mount.birthmark and mount.inode != inode_of(host.root)
+    )
+    return [Key(named.id)] if is_another else []
+
+
+def _absorb(session: Session, sources: list[Key], host: Scope, local: bool, dry_run: bool) -> list[str]:
+    gone = session.atlas.scopes[sources[0].scope]
+    if gone.local and not (host.local or local):
+        message = f"{gone.name} is tracked with --local, and its notes would go out with those of {host.name}"
+        raise Refused(message, "add --local, or give another folder")
+    with editing(session, dry_run) as document:
+        for entry in _entries(document, session, gone.root) if gone.id != host.id else ():
+            document["track"].remove(entry)
+        if local:
+            _entry(document, session, host.root)["local"] = True
+    return relocate.absorb(session, sources, host, dry_run)
+
+
+def follow_renames(session: Session, renamed: Mapping[str, str]) -> None:
+    def retarget(scope: Scope, folder: str) -> Scope:
+        with editing(session, False) as document:
+            _bring_choices(document, session, scope, folder)
+        return relocate.at_new_place(session, scope, folder)
+
+    for scope_id, folder in renamed.items():
+        with session.repository.journal() as journal:
+            scope = journal.scopes[scope_id]
+        if scope.root != folder:  # Another process may have been quicker.
+            relocate.carry(session, scope, folder, partial(retarget, scope, folder), False)
+            state.add_started(session.places, folder)
 
 
 def _bring_choices(document: Any, session: Session, scope: Scope, folder: str) -> None:
@@ -152,7 +198,7 @@ def untrack(session: Session, argument: str, *, dry_run: bool) -> str:
     if scope:
         files = catalog.under(session.index, scope.id)
         path = atlas.path_of(files[0].key) if files and scope.layout == SINGLE else scope.root
-    elif not os.path.lexists(path) and not any(each.root == path for each in atlas.scopes.values()):
+    elif not (os.path.lexists(path) or atlas.scope_in(path) or any(atlas.keys_at(path))):
         raise not_recorded(argument)
     with editing(session, dry_run) as document:
         for entry in _entries(document, session, path):

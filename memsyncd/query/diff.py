@@ -8,7 +8,7 @@ from memsyncd.errors import Refused
 from memsyncd.index import history
 from memsyncd.index.catalog import Files
 from memsyncd.index.connection import Index
-from memsyncd.index.history import FileEdit
+from memsyncd.index.history import FileEdit, Point
 from memsyncd.model import Key, NoteEdit
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note
@@ -38,9 +38,11 @@ def of_change(atlas: Atlas, repository: Repository, edits: Sequence[FileEdit]) -
     ]
 
 
-def between(index: Index, repository: Repository, first: int, last: int, files: Files) -> list[FileDiff]:
-    touched, read = history.touched(index, first, last, files), repository.content
-    old, new = ({e.key: e.after for e in history.state_at(index, seq, touched)} for seq in (first, last))
+def between(index: Index, repository: Repository, first: Point, last: Point, files: Files) -> list[FileDiff]:
+    touched, read = history.touched(index, first.seq, last.seq, files), repository.content
+    old, new = (
+        {e.key: e.after for e in history.state_then(index, point, touched)} for point in (first, last)
+    )
     keys = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
     return [FileDiff(key, read(old.get(key)), read(new.get(key))) for key in keys]
 
@@ -75,5 +77,5 @@ def one_version(versions: Sequence[FileEdit], path: str) -> FileEdit:
     return found
 
 
-def of_outcome(outcome: "Outcome") -> list[FileDiff]:
+def of_outcome(outcome: Outcome) -> list[FileDiff]:
     return [FileDiff(file.key, file.before, file.after) for file in outcome.files]

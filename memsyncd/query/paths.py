@@ -53,7 +53,8 @@ def from_printed(index: Index, atlas: Atlas, argument: str) -> str:
     files = [file for file in catalog.listed(index) if name in file.key or name in safe(file.key)]
     found = [file for file in files if wanted & _names(atlas, file.key)]
     found = found or [file for file in files if file.key.name in wanted and file.key.scope in atlas.scopes]
-    here = [file for file in found if atlas.scopes[file.key.scope].holds(os.getcwd(), atlas.places.home)]
+    root = atlas.root_for(".")
+    here = [file for file in found if atlas.scopes[file.key.scope].root == root]
     found = here or [file for file in found if file.blob] or found
     if len({atlas.path_of(file.key) for file in found}) > 1:
         listed = phrases.listed([atlas.shown(file.key) for file in found], 10)

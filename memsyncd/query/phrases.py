@@ -4,12 +4,14 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from memsyncd.agents.table import SINGLE, WORKSPACE
 from memsyncd.index import history
 from memsyncd.index.connection import Index
 from memsyncd.index.history import FileEdit
 from memsyncd.model import Action, Change, Key, Location, NoteEdit, Origin
 from memsyncd.notes.inert import safe
 from memsyncd.notes.words import gist
+from memsyncd.store.sync_state import Listing
 from memsyncd.workspace import contexts
 from memsyncd.workspace.atlas import Atlas
 
@@ -30,6 +32,8 @@ def _how(index: Index, change: Change) -> str:
         return f"conflict settled on {safe(change.machine)}"
     if change.action is Action.MEND and change.undoes:
         return f"merged in again, after the stale save {history.short_id(index, change.undoes[0])}"
+    if change.action in (Action.JOIN, Action.OMIT):
+        return "joining the remote"
     if change.undoes:
         return "undoes " + " ".join(history.short_id(index, undone) for undone in change.undoes[:3])
     if change.origin is Origin.SYNC and change.action not in (Action.REJOIN, Action.RENAME):
@@ -39,6 +43,15 @@ def _how(index: Index, change: Change) -> str:
     return {Origin.OFFLINE: "while stopped", Origin.CHECKOUT: "git checkout"}.get(
         change.origin, change.action
     )
+
+
+def whereabouts(scope: Listing) -> str:
+    """How a published scope gets a folder here."""
+    if scope.url:
+        return f"{f'the folder {scope.folder} of ' if scope.folder else ''}a clone of {scope.url}"
+    if scope.layout in (WORKSPACE, SINGLE):
+        return "a folder that is tracked under that name"
+    return "which waits for its agent's folder" if scope.layout else "which an older release published"
 
 
 def without_notes(created: bool, deleted: bool) -> str:

@@ -3,20 +3,15 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from memsyncd.errors import BadRequest
 from memsyncd.index import history
 from memsyncd.index.connection import Index
+from memsyncd.index.history import Point
 
 _FORMS = 'use a form such as 2027-01-05, 2027-01-05T18:00, "yesterday 18:00" or "2 days ago"'
 _NEAR_DAYS = {"today": 0, "yesterday": 1}
-
-
-class Point(NamedTuple):
-    seq: int
-    time: datetime | None
-    """Set if it was given as a time."""
 
 
 def parse_time(text: str, now: datetime, *, end_of_day: bool) -> datetime:
@@ -47,6 +42,5 @@ def parse_time(text: str, now: datetime, *, end_of_day: bool) -> datetime:
 def point(index: Index, text: str, now: datetime) -> Point:
     """CHANGE|TIME. A mistyped id is never read as a date."""
     if history.looks_like_id(text):
-        return Point(history.find(index, text).seq, None)
-    moment = parse_time(text, now, end_of_day=True)
-    return Point(history.seq_at(index, moment), moment)
+        return Point(history.find(index, text).seq)
+    return history.point_at(index, parse_time(text, now, end_of_day=True))

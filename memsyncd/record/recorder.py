@@ -1,5 +1,6 @@
 """Turns what is on disk into changes."""
 
+import math
 import os
 import time
 from collections import defaultdict
@@ -8,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from memsyncd.disk.projects import checkout_at
 from memsyncd.disk.read import Busy, Missing, Present, Stamp, Unreadable, is_present, stamp, stamp_of
 from memsyncd.disk.rules import allowed_in
 from memsyncd.disk.survey import MemoryFile, Survey, Surveyor
@@ -16,11 +18,10 @@ from memsyncd.errors import Damaged
 from memsyncd.model import Action, Alert, AlertKind, Change, Key, Origin, Scope, locate
 from memsyncd.record import debounce, renames
 from memsyncd.record.repository import Repository
-from memsyncd.store import claims
+from memsyncd.store import claims, project_git
 from memsyncd.store.journal import Journal
-from memsyncd.store.layout import Entry, without_credentials
+from memsyncd.store.layout import MAIN, Entry, without_credentials
 from memsyncd.store.objects import blob_id
-from memsyncd.store.project_git import project_of
 from memsyncd.store.state import UNLINKED, StateFile
 from memsyncd.workspace.atlas import ATLAS, Atlas
 
@@ -37,6 +38,8 @@ class Pending:
     file: MemoryFile
     origin: Origin
     since: float
+    last_seen: float
+    """When the version that is recorded was written, or some later time at which it still stood."""
     due: float = 0
     vanished: float | None = None
     held: tuple[str | None, bytes] | None = None
@@ -121,7 +124,15 @@ class Recorder:
         return bool(file)
 
     def _mark(self, file: MemoryFile, origin: Origin) -> None:
-        self.pending.setdefault(file.real, Pending(file, origin, time.monotonic())).due = 0
+        if file.real not in self.pending:
+            self.pending[file.real] = Pending(file, origin, time.monotonic(), self._last_seen(file))
+        self.pending[file.real].due = 0
+
+    def _last_seen(self, file: MemoryFile) -> float:
+        known, blob = self.stamps.get(file.real, (None, ""))
+        if not (known and known[2] and self._journal and blob == self._journal.files.get(file.key)):
+            known = stamp_of(f"{self._places.repository}/{MAIN}")
+        return known[2] / 1e9 if known else 0
 
     @property
     def wants_survey(self) -> bool:
@@ -198,7 +209,7 @@ class Recorder:
                 if blob != recorded and (wait := debounce.delay(reading, size, waited, self._patience)):
                     return wait
                 known = stamp(status)
-                self.stamps[file.real] = known if is_settled(known) else (0, known[1], 0, 0), blob
+                self.stamps[file.real] = known if is_settled(known) else (0, known[1], known[2], 0), blob
             case Missing():
                 blob, written, pending.vanished = None, time.time() - waited, pending.vanished or now
                 if recorded and (wait := self._grace(pending, now)):
@@ -224,12 +235,18 @@ class Recorder:
         if blob == recorded:
             return 0
         origin, scope = pending.origin, file.key.scope
-        if scope in journal.scopes and (project := project_of(file.real)):
-            if waited < self._patience.ceiling and project.is_at_work(written):
+        if scope in journal.scopes and (checkout := checkout_at(os.path.dirname(file.real))):
+            if waited < self._patience.ceiling and project_git.is_at_work(checkout, written):
                 pending.held = None if content is None else (recorded, content)
                 return _GIT_POLL
-            if project.checked_out(file.real, blob, recorded, written):
+            if project_git.checked_out(checkout, file.real, content, written, pending.last_seen):
                 origin = Origin.CHECKOUT
+            elif missed := project_git.missed_checkout(checkout, file.real, pending.last_seen):
+                pending.last_seen = math.inf
+                between = None if missed.content is None else journal.objects.write_blob(missed.content)
+                if between not in (recorded, blob):
+                    batches[scope, Origin.CHECKOUT, ""][file.key] = between
+                    return 0.0001
         try:
             store = journal.objects.pack_blob if is_one_of_many else journal.objects.write_blob
             stored = None if content is None else store(content)
@@ -290,6 +307,7 @@ class Recorder:
             absent_annexes=tuple(self._absent_annexes(recorded.keys() - set(keys))),
             shared_annexes=found.shared_annexes,
             in_use=found.in_use,
+            renamed=found.renamed,
         )
 
     def _absent_annexes(self, unseen: set[Key]) -> Iterator[Key]:

@@ -13,6 +13,7 @@ from memsyncd.places import Places
 from memsyncd.store import layout
 from memsyncd.store.journal import Journal
 from memsyncd.store.objects import Edit, blob_id
+from memsyncd.store.project_git import is_tracked
 from memsyncd.store.state import StateFile
 
 _SEARCHED_COMMITS = 50
@@ -62,6 +63,11 @@ def handovers(journal: Journal, survey: Survey, unseen: Iterable[Key]) -> dict[K
             path = os.path.join(place[1].folder, place[2])
             if file := survey.files.get(survey.links.get(path, path)):
                 found[key] = file.key
+            elif place[1].is_worktree and not os.path.isdir(place[1].folder):
+                # Its project has a removed worktree's copies, and git has what was committed there.
+                main = survey.files.get(os.path.realpath(f"{place[0].root}/{place[2]}"))
+                if main and (journal.files.get(main.key) == journal.files[key] or is_tracked(main.real)):
+                    found[key] = main.key
     return found
 
 

@@ -1,7 +1,8 @@
 """The safe replace, under the lock: save an intent, swap the files, commit. recovery.py does the rest."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from memsyncd.disk import durable
@@ -21,6 +22,20 @@ class Replacement(NamedTuple):
     real: str
     before: bytes | None
     after: bytes | None
+
+
+class NotReplaced(OSError):
+    key: Key
+
+
+@contextmanager
+def _naming(key: Key) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        named = NotReplaced(error.errno, error.strerror, error.filename)
+        named.key = key
+        raise named from error
 
 
 def swap(
@@ -47,12 +62,14 @@ def swap(
     try:
         for number, file in enumerate(files):
             if file.after is not None:
-                steps[number] = steps[number]._replace(swap=steps[number].swap.stage(file.after))
+                with _naming(file.key):
+                    steps[number] = steps[number]._replace(swap=steps[number].swap.stage(file.after))
         journal.objects.sync(*_folders(steps))
         intent = intent._replace(steps=tuple(steps))
         intent.save(path)
         for step in steps:
-            step.swap.perform()
+            with _naming(step.key):
+                step.swap.perform()
         os.utime(path)
     finally:
         commit(journal, path, intent)
@@ -101,7 +118,7 @@ def commit(journal: Journal, path: str, intent: Intent) -> None:
     durable.sync_paths(_folders(done))
     failed = {step.key for step in intent.steps} - {step.key for step in done}
     entries, held = [], dict[Key, str | None]()
-    for change, edits, renames in intent.entries:
+    for change, edits, renames, is_past in intent.entries:
         made = {
             k: blob
             for k, blob in edits.items()
@@ -109,7 +126,9 @@ def commit(journal: Journal, path: str, intent: Intent) -> None:
         }
         held |= made
         if made:
-            entries.append(Entry(change, made, {old: new for old, new in renames.items() if old in made}))
+            entries.append(
+                Entry(change, made, {old: new for old, new in renames.items() if old in made}, is_past)
+            )
     journal.append(entries)
     if not done:
         durable.remove(path)

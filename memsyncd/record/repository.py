@@ -22,11 +22,11 @@ _SETTLE_SECONDS = 5
 class Repository:
     def __init__(self, settings: Settings, progress: Progress, patience: float) -> None:
         self.settings, self.places, self.progress = settings, settings.places, progress
-        self._patience = patience
+        self.path, self._patience = self.places.repository, patience
         self._journal: Journal | None = None
 
     @contextmanager
-    def journal(self) -> Iterator["Journal"]:
+    def journal(self) -> Iterator[Journal]:
         """Takes the lock, and first finishes any write that was interrupted."""
         from memsyncd.record.recovery import recover
         from memsyncd.store.journal import Journal
@@ -68,7 +68,7 @@ class Repository:
     def _read(self) -> Callable[[str], bytes]:
         from memsyncd.store.objects import Objects
 
-        return Objects(self.places.repository).read
+        return Objects(self.path).read
 
     def content(self, blob: str | None) -> bytes | None:
         return self._read(blob) if blob else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memsyncd.disk.read import Busy, Missing, Present, Unreadable, read
 from memsyncd.disk.rules import link_rules
 from memsyncd.errors import Refused
-from memsyncd.model import MAX_FILE_SIZE, Action, Change, Key
+from memsyncd.model import MAX_FILE_SIZE, Action, Change, Key, Scope
 from memsyncd.notes.document import is_utf8
 from memsyncd.notes.format import Malformed
 from memsyncd.notes.note import Note
@@ -57,16 +57,15 @@ class Draft(ExitStack):
         self.atlas, self._settings = atlas, settings
         self._rules = link_rules(atlas.places, settings.config)
         self._files: dict[str, Replacement] = {}
+        self.relocated: list[Scope] = []
+        """Scopes with new folders, which history is to know even if no file changes."""
 
     def __getitem__(self, key: Key) -> bytes | None:
         return self.replacement(key).after
 
     def __setitem__(self, key: Key, content: bytes | None) -> None:
         file = self.replacement(key)
-        if content and len(content) > MAX_FILE_SIZE:
-            raise Refused(
-                f"{file.real} would pass the limit of {MAX_FILE_SIZE >> 20} MiB", "shorten it first"
-            )
+        self.check_size(key, content)
         if content is None and file.before is not None and os.path.islink(self.atlas.path_of(key)):
             content = b""  # Deleting the target would leave the link dangling.
         self._files[file.real] = file._replace(after=content)
@@ -91,6 +90,11 @@ class Draft(ExitStack):
 
     def changed(self) -> list[Replacement]:
         return [file for file in self._files.values() if file.before != file.after]
+
+    def check_size(self, key: Key, content: bytes | None) -> None:
+        if content and len(content) > MAX_FILE_SIZE:
+            message = f"{self.replacement(key).real} would pass the limit of {MAX_FILE_SIZE >> 20} MiB"
+            raise Refused(message, "shorten it first")
 
     def check_writable(self, key: Key) -> None:
         file, shown = self.replacement(key), self.atlas.places.shorten(self.replacement(key).real)
@@ -174,6 +178,8 @@ def _apply(
         draft.check_writable(file.key)
         if action in _NEW_TEXT:
             _check_fits(draft.atlas, file)
+    if new_change:
+        journal.append((), draft.relocated)
     if not new_change or not everything:
         return Outcome((), files)
     changes = tuple(map(new_change, dict.fromkeys(file.key.scope for file in everything)))

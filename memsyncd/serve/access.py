@@ -10,7 +10,7 @@ from memsyncd.disk.rules import link_rules
 from memsyncd.errors import BadRequest, Refused
 from memsyncd.index import catalog
 from memsyncd.index.catalog import Files
-from memsyncd.model import GLOBAL, Audience, Key, Scope, within
+from memsyncd.model import GLOBAL, WORKTREES, Audience, Key, Scope, within
 from memsyncd.session import Session
 from memsyncd.workspace import layers
 
@@ -41,11 +41,11 @@ class Access:
 
     @cached_property
     def _not_own(self) -> tuple[str, ...]:
-        """Workspaces within this one, whose files it may once have held, and the list of contexts."""
+        """Inner workspaces, whose files it may once have held, worktrees' copies, and the contexts."""
         scope, others = self.scope, self.session.atlas.scopes.values()
         inner = (each.root for each in others if each.layout != SINGLE and each.root != scope.root)
         nested = (f"{scope.id}{root[len(scope.root) :]}/" for root in inner if within(root, scope.root))
-        return ("",) if scope.layout == GLOBAL else tuple(nested)
+        return ("",) if scope.layout == GLOBAL else (*nested, f"{scope.id}/{WORKTREES}")
 
     def covers(self, key: Key) -> bool:
         own = key.scope == self.scope.id and not key.startswith(self._not_own)

@@ -8,12 +8,12 @@ from datetime import date
 from typing import Any
 
 from memsyncd.agents.table import AGENTS, HOSTS
-from memsyncd.disk.read import current
+from memsyncd.disk.read import current, stamp_of
 from memsyncd.errors import Refused
 from memsyncd.model import Audience, Key, Scope
-from memsyncd.places import COMMAND
+from memsyncd.places import COMMAND, Places
 from memsyncd.session import Session
-from memsyncd.store import sync_state
+from memsyncd.store import presence, sync_state
 from memsyncd.workspace.atlas import ATLAS
 
 BEFORE_COMPACTION = (
@@ -22,6 +22,8 @@ BEFORE_COMPACTION = (
 )
 _AFTER_COMPACTION = "The conversation was just compacted. Use memory_flush to save what is worth keeping."
 _SYNC_SECONDS = 2
+_ALONE_SECONDS = 7
+"""With no daemon, nothing but the hooks brings memory in or sends it."""
 _RECENT_SECONDS = 90
 _IMPORT = re.compile(rb"(?<![^\s(])@([~\w./-]+)")
 _PATCHED_FILE = re.compile(
@@ -37,27 +39,36 @@ def at_start(session: Session, agent: str, audience: Audience, event: dict[str, 
 
     if not prompt.is_on(session):
         return ""
-    if session.atlas.remote:
-        _sync(session)
-    scope = scope_at(session, event.get("cwd") or ".")
+    scope = scope_at(session, folder := event.get("cwd") or ".")
+    stamps = {path: stamp_of(path) for path in _loaded(session, agent, scope)}
+    if session.atlas.remote and _sync(session.places):
+        session.look_again()
+        scope = scope_at(session, folder)  # Another context may have become the active one.
     reminder = _AFTER_COMPACTION if event.get("source") == "compact" else ""
     budget = min(session.config.memory.budget, HOSTS[agent].most_characters)
-    loaded = set(_loaded(session, agent, scope))
+    # The agent may have read its own files before sync wrote to them.
+    loaded = {path for path, stamp in stamps.items() if stamp == stamp_of(path)}
     found = prompt.build(Access(session, scope, audience), date.today(), budget, loaded=loaded)
     return f"{found}\n\n{reminder}".strip()
 
 
-def _sync(session: Session) -> None:
-    """In a process of its own, which is waited for briefly, and only if the last sync was long ago."""
-    status = sync_state.status(session.places)
+def after_turn(session: Session) -> None:
+    if not presence.is_recording(session.places) and session.config.remote:
+        _sync(session.places)
+
+
+def _sync(places: Places) -> bool:
+    """In a process of its own, which goes on if it takes too long. Says whether it was waited for."""
+    status, is_alone = sync_state.status(places), not presence.is_recording(places)
     quiet = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
     # A group of its own outlives the hook. Not every build of Python can spawn into a new session.
     process = os.posix_spawn(COMMAND[0], [*COMMAND, "sync"], os.environ, file_actions=quiet, setpgroup=0)
-    if status.failure or abs(time.time() - (status.worked or 0)) < _RECENT_SECONDS:
-        return
-    deadline = time.monotonic() + _SYNC_SECONDS
+    if not is_alone and (status.failure or abs(time.time() - (status.worked or 0)) < _RECENT_SECONDS):
+        return False
+    deadline = time.monotonic() + (_ALONE_SECONDS if is_alone and not status.failure else _SYNC_SECONDS)
     while not os.waitpid(process, os.WNOHANG)[0] and time.monotonic() < deadline:
         time.sleep(0.01)
+    return True
 
 
 def _loaded(session: Session, agent: str, scope: Scope) -> Iterator[str]:

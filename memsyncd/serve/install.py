@@ -92,6 +92,7 @@ def _settings(session: Session, agent: str, audience: Audience) -> list[Setting]
     command = shlex.join([*words, "hook", agent, "--audience", audience.value]) + " || true"
     hooks = {"hooks": [{"type": "command", "command": command, "timeout": _HOOK_SECONDS * host.ticks}]}
     events = {"SessionStart": hooks, host.before_write[0]: {"matcher": host.before_write[1], **hooks}}
+    events[host.after_turn] = hooks
     events |= {host.before_compaction: hooks} if host.before_compaction else {}
     return [
         Setting(file_of(host.servers), host.table, _NAME, server),

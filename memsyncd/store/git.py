@@ -1,6 +1,5 @@
 """Runs the git program, for what libgit2 does not do, without the user's hooks and without prompts."""
 
-import io
 import os
 import signal
 import subprocess
@@ -26,6 +25,8 @@ _SETTINGS = (
     "repack.writeBitmaps=false",
 )
 _KEPT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_ASKPASS", "GIT_PROXY")
+_NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ALLOW_PROTOCOL": ""}
+"""With no protocol, a partial clone cannot go to its host for an object either."""
 
 running: set[int] = set()
 """The process groups at work, so that a daemon that is told to stop can end them."""
@@ -37,12 +38,13 @@ def run(
     seconds: float | None = None,
     variables: Mapping[str, str] = {},
     feed: Iterable[bytes] = (),
+    users_config: bool = False,
 ) -> subprocess.CompletedProcess[str]:
-    """Raises subprocess.TimeoutExpired."""
+    """Only what talks to a host needs the user's config. Raises subprocess.TimeoutExpired."""
     # Variables such as GIT_INDEX_FILE belong to whichever repository the user's shell or hook is in.
-    inherited = {
-        k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)
-    }
+    kept = _KEPT_VARIABLES if users_config else ("GIT_EXEC_PATH",)
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(kept)}
+    inherited |= {} if users_config else _NO_CONFIG
     command = ["git", f"--git-dir={repository}", *(part for s in _SETTINGS for part in ("-c", s)), *arguments]
     try:
         process = subprocess.Popen(
@@ -52,7 +54,6 @@ def run(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            errors="replace",
             start_new_session=True,
         )
     except FileNotFoundError as error:
@@ -60,15 +61,17 @@ def run(
     running.add(process.pid)
     with process:
         try:
-            assert isinstance(process.stdin, io.TextIOWrapper)
+            assert process.stdin
             with suppress(BrokenPipeError):
-                process.stdin.buffer.writelines(feed)
+                process.stdin.writelines(feed)
             output, errors = process.communicate(timeout=seconds)
         finally:
             running.discard(process.pid)
             if process.returncode is None:
                 end(process.pid)
-    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+    return subprocess.CompletedProcess(
+        command, process.returncode, os.fsdecode(output), errors.decode(errors="replace")
+    )
 
 
 def fast_import(repository: str, stream: Iterable[bytes], *options: str) -> None:

@@ -40,6 +40,8 @@ class Entry(NamedTuple):
     """Each file's new blob, or None for a deletion."""
     renames: Mapping[Key, Key] = {}
     """For a deleted key, the key under which its file is recorded now."""
+    is_past: bool = False
+    """It was published before its file first met the remote."""
 
 
 def message(entry: Entry) -> str:
@@ -54,6 +56,7 @@ def message(entry: Entry) -> str:
         "Agent": change.agent,
         "Action": change.action,
         "Undoes": " ".join(change.undoes),
+        "Past": "yes" if entry.is_past else "",
     }
     lines = [f"{name}: {value}\n" for name, value in fields.items() if value]
     lines += [f"Renamed: {old.escape()}\t{new.escape()}\n" for old, new in entry.renames.items()]

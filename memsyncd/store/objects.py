@@ -8,13 +8,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import pygit2
-from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag
+from pygit2.enums import ConfigLevel, FileMode, ObjectType, RepositoryOpenFlag
 
 from memsyncd.disk import durable
 from memsyncd.errors import Damaged, write_failure
 from memsyncd.model import Key
 from memsyncd.store.layout import AUTHOR, MAIN
 
+for _level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
+    pygit2.settings.search_path[_level] = ""  # A fault in the user's config would pass for a damaged store.
 pygit2.settings.cache_max_size(2 << 20)
 pygit2.settings.enable_strict_object_creation(False)  # Each object is read back as it is written.
 pygit2.settings.mwindow_size = 1 << 20

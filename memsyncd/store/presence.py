@@ -86,7 +86,7 @@ def pulse(places: Places) -> Pulse | None:
                     line = os.pread(descriptor, _SIZE, 0).partition(b"\n")[0]
                     found: Pulse = codec.decoder(Pulse)(json.loads(line))
                     return found
-                except (ValueError, TypeError):
+                except ValueError, TypeError:
                     time.sleep(0.002)
     except FileNotFoundError:
         return None

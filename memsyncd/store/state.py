@@ -2,18 +2,18 @@
 
 import json
 from contextlib import nullcontext, suppress
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from memsyncd.disk import durable
 from memsyncd.errors import Corrupt, MemsyncError, Refused
 from memsyncd.places import Places
 from memsyncd.store import codec
+from memsyncd.store.lock import locked
 
 VERSION = 2
-T = TypeVar("T")
 
 
-def load(path: str, kind: type[T]) -> T | None:
+def load[T](path: str, kind: type[T]) -> T | None:
     """None if there is no such file. Raises Corrupt, or Refused if a later release wrote it."""
     if (content := durable.load(path)) is None:
         return None
@@ -34,7 +34,7 @@ def dump(value: object) -> bytes:
     return json.dumps({"version": VERSION, "state": codec.encode(value)}).encode()
 
 
-class StateFile(Generic[T]):
+class StateFile[T]:
     """Nothing can rebuild a precious one, so it is an error if that cannot be read. The others are caches."""
 
     def __init__(self, name: str, kind: type[T], *, precious: bool = False, durable: bool = False) -> None:
@@ -61,6 +61,14 @@ REVIEWED = StateFile("reviewed.json", dict[str, str], precious=True)
 """The last change that has been reviewed: for all files under "", and for some under their key or folder."""
 UNLINKED = StateFile("unlinked.json", dict[str, str], durable=True)
 """For each link that a plain file has replaced, where it led."""
+STARTED = StateFile("started.json", dict[str, str], durable=True)
+"""The folders of projects in which memsync has been used. Discovery reads it as it does agents' lists."""
+
+
+def add_started(places: Places, *folders: str) -> bool:
+    """Says whether any was new."""
+    with locked(places.file("started.lock"), 10):
+        return STARTED.save(places, (STARTED.load(places) or {}) | dict.fromkeys(folders, ""))
 
 
 def accepted(places: Places) -> dict[str, str]:

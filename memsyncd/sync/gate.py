@@ -1,17 +1,22 @@
 """Which files may be sent or written."""
 
 import os
+import shlex
 import unicodedata
 
 from memsyncd.agents.table import BY_SLUG
+from memsyncd.disk.projects import checkout_at
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.model import Key, locate, within
+from memsyncd.model import Key, Mount, Scope, locate, within
 from memsyncd.session import Session
-from memsyncd.store.project_git import Project, project_of
-from memsyncd.sync.scopes import clash, clashing_roots
+from memsyncd.store import project_git
+from memsyncd.store.sync_state import Unsynced
+from memsyncd.sync.scopes import LOCAL, clash, clashing_roots
+
+CARRIED = "its project's git carries it"
 
 
 def folded(path: str) -> str:
@@ -25,32 +30,31 @@ class Gate:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._clashing = clashing_roots(session.atlas)
-        self._projects: dict[str, Project | None] = {}
         self._local = [os.path.realpath(entry.path) for entry in session.config.tracked if entry.local]
         self._opted_in = [
             os.path.realpath(entry.path) for entry in session.config.tracked if entry.sync_git_files
         ]
 
-    def refusal(self, key: Key, *, by_checkout: bool = False) -> str | None:
-        session, found = self._session, locate(self._session.atlas.scopes, key)
-        if not found or not _is_plain(found[2]) or (found[2].startswith("@") and not found[1].prefix):
-            return "it has no place on this machine"
-        (scope, mount, relative), path = found, session.atlas.path_of(key)
+    def refusal(self, key: Key) -> Unsynced | None:
+        atlas, found = self._session.atlas, locate(self._session.atlas.scopes, key)
+        path = atlas.path_of(key)
+        if not found or not is_plain(found[2]) or (found[2].startswith("@") and not found[1].prefix):
+            return Unsynced(path, "it has no place on this machine", by_design=True)
+        if why := self._by_design(key, *found):
+            return Unsynced(path, why, by_design=True)
+        return Unsynced(path, why) if (why := self._obstacle(key, *found)) else None
+
+    def _by_design(self, key: Key, scope: Scope, mount: Mount, relative: str) -> str | None:
+        session, path = self._session, self._session.atlas.path_of(key)
         allowed, real = allowed_in(scope, mount, session.config), os.path.realpath(path)
-        if not allowed.allows(relative) or real == os.path.realpath(session.places.config):
-            return "it is not a memory file here"
+        if mount.is_worktree:
+            return "it is a worktree's own copy"
         if not allowed.allows(relative, nested=False) and not os.path.isdir(os.path.dirname(path)):
             return "its folder is not on this machine"
+        if not allowed.allows(relative) or real == os.path.realpath(session.places.config):
+            return "it is not a memory file here"
         if any(within(each, folder) for folder in self._local for each in (path, real, scope.root)):
-            return "it is tracked with --local"
-        if (
-            mount.prefix
-            and not is_present(mount)
-            and any(file.blob for file in catalog.under(session.index, f"{scope.id}/{mount.prefix[:-1]}"))
-        ):
-            return "its folder is gone"  # Making it again would turn the files that it had into deletions.
-        if mount.prefix in BY_SLUG and scope.root in self._clashing:
-            return clash(mount.prefix)
+            return LOCAL
         if why := session.atlas.traits(key)[1].history_only:
             return why
         try:
@@ -58,21 +62,26 @@ class Gate:
                 return "it is recorded here under another name"
         except Refused:
             return "it is untracked here"
-        if _has_case_twin(path):
-            return "this disk takes its name for that of another file"
-        if by_checkout or (scope.root not in self._opted_in and self._is_in_git(real)):
-            return "its project's git carries it"
+        return CARRIED if scope.root not in self._opted_in and _is_carried(real) else None
+
+    def _obstacle(self, key: Key, scope: Scope, mount: Mount, _: str) -> str | None:
+        is_gone, folder = mount.prefix and not is_present(mount), f"{scope.id}/{mount.prefix[:-1]}"
+        if is_gone and any(file.blob for file in catalog.under(self._session.index, folder)):
+            # Making it again would turn the files that it had into deletions.
+            return f"its folder is gone; run memsync restore {shlex.quote(mount.folder)} --at now"
+        if mount.prefix in BY_SLUG and scope.root in self._clashing:
+            return clash(mount.prefix)
+        if _has_case_twin(self._session.atlas.path_of(key)):
+            return "this disk takes its name for that of another file; rename one where both exist"
         return None
 
-    def _is_in_git(self, real: str) -> bool:
-        folder = os.path.dirname(real)
-        if folder not in self._projects:
-            self._projects[folder] = project_of(real)
-        project = self._projects[folder]
-        return bool(project and project.tracks(real))
+
+def _is_carried(real: str) -> bool:
+    checkout = checkout_at(os.path.dirname(real))
+    return bool(checkout and project_git.is_tracked(real) and project_git.remotes(checkout))
 
 
-def _is_plain(relative: str) -> bool:
+def is_plain(relative: str) -> bool:
     parts = relative.split("/")
     short = len(os.fsencode(relative)) < 1024 and all(len(os.fsencode(part)) < 256 for part in parts)
     return short and "\0" not in relative and {"", ".", "..", ".git"}.isdisjoint(parts)

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsyncd.errors import Damaged, Refused
 from memsyncd.model import AGENT_NAME, MAX_FILE_SIZE, Action, Change, Key, Origin
@@ -22,6 +22,7 @@ from memsyncd.sync.transport import Remote
 _MOST_FILES = 200_000
 _ID = re.compile(r"[0-9a-f]{32}")
 _LAST_YEAR = 9000
+_MANIFEST = {"format": layout.FORMAT, "shared": True}
 
 
 class Published(NamedTuple):
@@ -55,6 +56,10 @@ def read_commit(commit: Commit) -> Published:
     return Published(commit, change, field("Witness", r"[0-9a-f]{40}"), erased)
 
 
+def is_usable(store: Objects, blob: str | None) -> bool:
+    return not blob or (blob != objects.NOT_A_FILE and store.size(blob) <= MAX_FILE_SIZE)
+
+
 class Mirror:
     def __init__(self, path: str, url: str) -> None:
         self.path, self.remote = path, Remote(path, url)
@@ -71,13 +76,19 @@ class Mirror:
         tip = self.remote.tip()
         if tip and tip != self.tip:
             tip = self.remote.fetch()
-            manifest = self.objects.lookup(self.objects.commit(tip).tree, MANIFEST)
             try:
-                if not layout.read_manifest(self.content(manifest) or b"", "the remote").get("shared"):
+                if not self._manifest(tip).get("shared"):
                     raise self.remote.unrelated()
             except Damaged as error:
                 raise self.remote.unrelated() from error
         return tip
+
+    def _manifest(self, tip: str) -> dict[str, Any]:
+        blob = self.objects.lookup(self.objects.commit(tip).tree, MANIFEST)
+        return layout.read_manifest(self.content(blob) or b"", "the remote")
+
+    def manifest(self) -> dict[str, Any]:
+        return self._manifest(self.tip) if self.tip else _MANIFEST
 
     def accept(self, tip: str | None) -> None:
         if tip and tip != self.tip:
@@ -105,10 +116,10 @@ class Mirror:
         )
 
     def is_usable(self, blob: str | None) -> bool:
-        return not blob or (blob != objects.NOT_A_FILE and self.objects.size(blob) <= MAX_FILE_SIZE)
+        return is_usable(self.objects, blob)
 
-    def scopes(self) -> set[str]:
-        return self.objects.folders(self.objects.commit(self.tip).tree) if self.tip else set()
+    def scopes(self, tip: str | None) -> set[str]:
+        return self.objects.folders(self.objects.commit(tip).tree) if tip else set()
 
     def content(self, blob: str | None) -> bytes | None:
         if not self.is_usable(blob):
@@ -131,8 +142,10 @@ class Mirror:
         blobs = {key: None if data is None else self.objects.write_blob(data) for key, data in files.items()}
         message = layout.message(Entry(change, blobs, renames)) + trailers
         if not parent:
-            blobs[MANIFEST] = self.objects.write_blob(
-                json.dumps({"format": layout.FORMAT, "shared": True}).encode()
-            )
+            blobs[MANIFEST] = self.objects.write_blob(json.dumps(_MANIFEST).encode())
         tree = self.objects.write_tree(parent and self.objects.commit(parent).tree, blobs)
         return self.objects.write_commit(tree, parent, change.time, message)
+
+    def write_manifest(self, parent: str, change: Change, settings: Mapping[str, object]) -> str:
+        content = json.dumps({**self._manifest(parent), **settings}, indent=1).encode()
+        return self.write(parent, change, {MANIFEST: content}, "")

@@ -1,51 +1,36 @@
 """Merges published changes into the files here, each under its own id."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import NamedTuple
 
-from memsyncd.errors import Damaged, MemsyncError
+from memsyncd.disk.projects import checkout_at
+from memsyncd.errors import Damaged, MemsyncError, Refused
 from memsyncd.index import catalog, unsent
-from memsyncd.index.fingerprints import fingerprint_of
-from memsyncd.model import Action, Change, Key, Origin
-from memsyncd.notes.document import plain, restyled
-from memsyncd.notes.format import Format, Malformed
-from memsyncd.notes.joining import join, once_in
+from memsyncd.model import Change, Key
+from memsyncd.notes.document import plain
+from memsyncd.notes.format import Malformed
 from memsyncd.notes.merge import Unmergeable
 from memsyncd.notes.policy import Policy
 from memsyncd.record import replace
+from memsyncd.record.replace import Replacement
 from memsyncd.record.transaction import Draft, StillOpen
 from memsyncd.session import Session
 from memsyncd.store.journal import Journal
 from memsyncd.store.layout import Entry
+from memsyncd.store.objects import blob_id
+from memsyncd.store.project_git import was_just_used
 from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate, folded
 from memsyncd.sync.holds import Holds, holds
+from memsyncd.sync.join import Join, Meeting, Task
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.rebase import Applied, Patch, Rebase, Snapshot
 from memsyncd.sync.remote_log import RemoteLog, Version
 
-_JOIN_VERSIONS = 50
-"""How much of its published past a file that was here already is given. Each step is a whole merge."""
-
-
-class Meeting(Enum):
-    USUAL = auto()
-    FIRST = auto()
-    AGAIN = auto()
-    """The remote was emptied, rewound or rewritten, so it may add notes here and remove none."""
-
-
-class Task(NamedTuple):
-    key: Key
-    meeting: Meeting
-    at: str | None
-    versions: list[Version]
-    known: set[str]
-    """The ids, among those versions, that the journal has for this file."""
-    held_once: frozenset[int]
-    """On meeting again: the fingerprints of all that this file has ever said here."""
+_TAKEN_AWAY = "a git checkout took it away, so what other machines wrote waits until it is back"
 
 
 class Incoming(NamedTuple):
@@ -66,14 +51,20 @@ class Pulled:
     """By key, the ids of local changes that turned out to be published."""
     left_out: list[tuple[Key, str]] = field(default_factory=list)
     """The key and text of each note that a joining file had and that other machines have removed."""
-    excluded: list[Unsynced] = field(default_factory=list)
+    unsynced: list[Unsynced] = field(default_factory=list)
+    unwritten: dict[Key, bytes | None] = field(default_factory=dict)
+    """What a file that meets the remote for the first time would hold, if it could be written."""
     again: bool = False
 
 
 class Pull:
-    def __init__(self, session: Session, mirror: Mirror, links: dict[str, Link], gate: Gate) -> None:
+    def __init__(
+        self, session: Session, mirror: Mirror, links: dict[str, Link], gate: Gate, failed: Mapping[Key, str]
+    ) -> None:
+        """`failed` has the files that this sync has tried to write, and why it could not."""
         self._session, self._mirror, self._links, self._gate = session, mirror, links, gate
-        self._log = RemoteLog(mirror)
+        self._log, self._join = RemoteLog(mirror), Join(mirror, session.config.machine)
+        self._failed = failed
         self._scopes: dict[str, Incoming] = {}
         self.result = Pulled()
 
@@ -87,8 +78,11 @@ class Pull:
         link.behind, tasks = {}, []
         for path, at in cursors.items():
             key = Key.of(scope, path)
-            if why := self._gate.refusal(key, by_checkout=unsent.was_checked_out(self._session.index, key)):
-                self._leave(key, at, why)
+            if refusal := self._gate.refusal(key):
+                self._leave(key, at, refusal.reason, refusal.by_design)
+                continue
+            if at is not None and self._is_taken_away(key):
+                self._leave(key, at, _TAKEN_AWAY, not self._mirror.blob(link.published(key)))
                 continue
             meeting = Meeting.FIRST if at is None else Meeting.USUAL if self._log.has(at) else Meeting.AGAIN
             versions = self._log.since(at or "", link.shared).get(path, [])
@@ -109,6 +103,11 @@ class Pull:
                 (file.key.path for file in catalog.under(self._session.index, scope)), True
             )
         link.at = self._log.tip_id
+
+    def _is_taken_away(self, key: Key) -> bool:
+        """An untracked file in its place would stop git from going back to the branch that has it."""
+        session = self._session
+        return not os.path.lexists(session.atlas.path_of(key)) and unsent.was_checked_out(session.index, key)
 
     def _usable(self, versions: list[Version]) -> list[Version]:
         """Passes over a version that was a link or too large, once a proper one has followed it."""
@@ -134,9 +133,8 @@ class Pull:
             k for k, _ in unsent.edits_after(index, scope, sent)
         }
         others = (key for key in sorted(keys - {task.key for task in tasks}) if key.path not in link.behind)
-        edited = [
-            k for k in others if not self._gate.refusal(k, by_checkout=unsent.was_checked_out(index, k))
-        ]
+        edited = [key for key in others if not self._gate.refusal(key)]
+        diverged = {key for key in keys if key.path in link.diverged or unsent.was_checked_out(index, key)}
         held = holds(session) if keys else Holds(set(), {}, {})
         rescued = unsent.rescued_after(index, scope, sent)
         forgotten = unsent.forgotten_after(index, scope, sent), frozenset[str]()
@@ -145,13 +143,15 @@ class Pull:
         return Incoming(
             tasks,
             edited,
-            {k for k in keys if k in held.touched or session.atlas.path_of(k) in held.files},
+            diverged | {k for k in keys if k in held.touched or session.atlas.path_of(k) in held.files},
             policy,
         )
 
-    def _leave(self, key: Key, at: str | None, why: str) -> None:
-        self._links[key.scope].behind[key.path] = at
-        self.result.excluded.append(Unsynced(self._session.atlas.path_of(key), why))
+    def _leave(self, key: Key, at: str | None, why: str, by_design: bool = False) -> None:
+        link, path = self._links[key.scope], self._session.atlas.path_of(key)
+        link.behind[key.path] = at
+        if os.path.lexists(path) or self._mirror.blob(link.published(key)):
+            self.result.unsynced.append(Unsynced(path, why, by_design))
 
     def run(self, dry_run: bool) -> Pulled:
         if not self._scopes:
@@ -165,7 +165,7 @@ class Pull:
             if applied and not dry_run:
                 self._commit(journal, draft, applied)
         # A deletion may have cleared the way for a file that was left.
-        self.result.again |= bool(self.result.excluded) and None in self.result.files.values()
+        self.result.again |= bool(self.result.unsynced) and None in self.result.files.values()
         if self.result.files and not dry_run:
             session.settle()
         return self.result
@@ -178,12 +178,14 @@ class Pull:
                 raise error
             live.pop(key, None)
             if key in tasks:
-                self._leave(key, tasks[key].at, error.message)
+                self._leave(key, tasks[key].at, f"{error.message}; {error.hint}")
                 self.result.again |= isinstance(error, StillOpen)
+                self._join_unwritten(journal, tasks[key])
 
         for key in (*tasks, *incoming.edited):
             try:
                 live[key] = draft[key]
+                _check_recorded(journal, draft.replacement(key))
                 if live[key] is None and key in tasks and tasks[key].versions[-1].after:
                     if folded(key) in created:
                         raise StillOpen("a file with nearly the same name came first", "sync again")
@@ -192,9 +194,7 @@ class Pull:
                 give_up(key, error)
         # What a held file has lost is in doubt, so it must not reach into other files.
         alone = {
-            key
-            for key in live
-            if key in incoming.held or (key in tasks and _is_joined(tasks[key], live[key]))
+            key for key in live if key in incoming.held or (key in tasks and tasks[key].is_join(live[key]))
         }
         applied: list[Applied] = []
         for group in [sorted(live.keys() - alone), *([key] for key in sorted(alone & tasks.keys()))]:
@@ -206,7 +206,9 @@ class Pull:
                     give_up(error.key, error)
                     continue
                 final = files | {key: content for each in found for key, content in each.files.items()}
-                if not (refused := _refusals(draft, [key for key in files if final[key] != files[key]])):
+                if not (
+                    refused := self._refusals(draft, {k: final[k] for k in files if final[k] != files[k]})
+                ):
                     self._accept(draft, tasks, final)
                     applied += found
                     break
@@ -214,13 +216,35 @@ class Pull:
                     give_up(key, refusal)
         return applied
 
+    def _join_unwritten(self, journal: Journal, task: Task) -> None:
+        if task.meeting is Meeting.FIRST and (blob := journal.blob_of(task.key)):
+            with suppress(Malformed):
+                *_, last = self._join.steps(
+                    self._session.atlas.format(task.key), task, journal.objects.read(blob)
+                )
+                self.result.unwritten |= last.files
+
+    def _refusals(self, draft: Draft, changed: Snapshot) -> dict[Key, MemsyncError]:
+        found: dict[Key, MemsyncError] = {}
+        for key, content in changed.items():
+            try:
+                draft.check_size(key, content)
+                draft.check_writable(key)
+                if key in self._failed:
+                    raise Refused(
+                        f"it cannot be written: {self._failed[key]}", "check its disk and its folder"
+                    )
+            except MemsyncError as error:
+                found[key] = error
+        return found
+
     def _merge_files(self, journal: Journal, incoming: Incoming, live: Snapshot) -> Iterator[Applied]:
         session, mirror, patches = self._session, self._mirror, dict[tuple[int, bool], Patch]()
         base = {}
         for task in (task for task in incoming.tasks if task.key in live):
-            if _is_joined(task, live[task.key]):
+            if task.is_join(live[task.key]):
                 try:
-                    yield from self._joined(session.atlas.format(task.key), task, live[task.key])
+                    yield from self._join.steps(session.atlas.format(task.key), task, live[task.key])
                 except Malformed as error:
                     raise Unmergeable(task.key, error) from error
                 return
@@ -249,6 +273,7 @@ class Pull:
     def _accept(self, draft: Draft, tasks: dict[Key, Task], final: Snapshot) -> None:
         for key, content in final.items():
             task = tasks.get(key)
+            self.result.left_out += [(key, note.text) for note in self._join.left_out.get(key, ())]
             published = self._mirror.content(task.versions[-1].after) if task else self._published(key)
             if plain(content) != plain(published):
                 waiting = self._links[key.scope].waiting
@@ -257,40 +282,6 @@ class Pull:
                 )
             if content != draft[key]:
                 draft[key] = self.result.files[key] = content
-
-    def _joined(self, form: Format, task: Task, live: bytes | None) -> Iterator[Applied]:
-        read, last = self._mirror.content, task.versions[-1]
-        if task.meeting is Meeting.AGAIN:
-            merged = join(
-                form,
-                live or b"",
-                read(last.after) or b"",
-                lambda n: fingerprint_of(n.words) in task.held_once,
-            )[0]
-            if merged != (live or b""):
-                yield Applied(last.position, self._own_change(task.key, Action.REJOIN), {task.key: merged})
-            return
-        recent, held = task.versions[-_JOIN_VERSIONS:], live
-        for version in recent:
-            earlier = (read(each.after) or b"" for each in task.versions) if version is last else ()
-            merged, left_out, overruled = join(
-                form, read(version.after) or b"", live or b"", once_in(form, earlier, live or b"")
-            )
-            self.result.left_out += [(task.key, note.text) for note in left_out]
-            content = restyled(merged, live) if merged.strip() or last.after else None
-            change = version.published.change
-            if version is recent[0] and len(recent) < len(task.versions):
-                change = self._own_change(task.key, Action.FIRST)
-            if content != held:
-                yield Applied(
-                    version.position, change._replace(scope=task.key.scope), {task.key: (held := content)}
-                )
-            if overruled and version is last:
-                settling = self._own_change(task.key, Action.CONFLICT)._replace(undoes=(change.id,))
-                yield Applied(version.position + 0.5, settling, {task.key: restyled(overruled, live)})
-
-    def _own_change(self, key: Key, action: Action) -> Change:
-        return Change.new(self._session.config.machine, Origin.SYNC, key.scope, action)
 
     def _commit(self, journal: Journal, draft: Draft, applied: list[Applied]) -> None:
         entries: dict[tuple[float, str, str], tuple[Change, dict[Key, str | None]]] = {}
@@ -306,8 +297,15 @@ class Pull:
             for task in incoming.tasks
             if (new := task.versions[-1].renamed_to)
         }
+        tasks = (task for incoming in self._scopes.values() for task in incoming.tasks)
+        past = {v.published.change.id for t in tasks if t.meeting is Meeting.FIRST for v in t.versions}
         ordered = [
-            Entry(change, edits, {key: renames[key] for key in edits if key in renames and not edits[key]})
+            Entry(
+                change,
+                edits,
+                {key: renames[key] for key in edits if key in renames and not edits[key]},
+                is_past=change.id in past,
+            )
             for _, (change, edits) in sorted(entries.items())
         ]
         keys = dict.fromkeys(key for each in applied for key in each.files)
@@ -318,16 +316,9 @@ class Pull:
         self.result.changes = [entry.change for entry in ordered]
 
 
-def _is_joined(task: Task, live: bytes | None) -> bool:
-    """Whether the two versions have no common past to merge from."""
-    return task.meeting is Meeting.AGAIN or (task.meeting is Meeting.FIRST and live is not None)
-
-
-def _refusals(draft: Draft, keys: list[Key]) -> dict[Key, MemsyncError]:
-    found: dict[Key, MemsyncError] = {}
-    for key in keys:
-        try:
-            draft.check_writable(key)
-        except MemsyncError as error:
-            found[key] = error
-    return found
+def _check_recorded(journal: Journal, file: Replacement) -> None:
+    """Only the recorder can tell a checkout's write, which must never be published, from an agent's."""
+    if (None if file.before is None else blob_id(file.before)) != journal.blob_of(file.key):
+        checkout = checkout_at(os.path.dirname(file.real))
+        if checkout and was_just_used(checkout):
+            raise StillOpen("it has only just changed", "sync again")

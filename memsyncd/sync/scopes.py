@@ -1,91 +1,160 @@
 """Which scope here is which on the remote. It never guesses."""
 
 import os
-import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from memsyncd.agents.lists import slug
 from memsyncd.agents.table import BY_SLUG, PROJECTS, WORKSPACE, annex_layout
+from memsyncd.disk.projects import Checkout, checkout_at
 from memsyncd.disk.read import is_present
-from memsyncd.model import Scope
-from memsyncd.store.project_git import project_of
-from memsyncd.store.sync_state import Link, Unsynced
+from memsyncd.model import NAMED, Scope
+from memsyncd.store.project_git import is_shallow
+from memsyncd.store.sync_state import Link, Listing, Project, Unsynced
+from memsyncd.sync.identity import owners, project_of
 from memsyncd.workspace.atlas import Atlas
 
-_URL = re.compile(r"(?:[\w+]+://(?:[^/]*@)?([^/:]*)(?::\d*)?|(?:[^/:]*@)?([^/:]+):)/*(.*?)(?:\.git)?/*")
+LOCAL = "it is tracked with --local"
 
 
-def normalised(url: str) -> str:
-    """The same by SSH and by HTTPS, and with no user, password or port."""
-    if found := _URL.fullmatch(url.strip()):
-        return f"{found[1] or found[2] or ''}/{found[3]}".lower()
-    return url.rstrip("/").removesuffix(".git").lower()
+@dataclass
+class Attached:
+    links: dict[str, Link] = field(default_factory=dict)
+    """For each scope that syncs."""
+    unsynced: list[Unsynced] = field(default_factory=list)
+    """Why the others that have files do not."""
+    here: set[str] = field(default_factory=set)
+    """The published ids that have a folder on this machine."""
 
 
-def _identity(scope: Scope) -> str | None:
-    if scope.identity or scope.layout != WORKSPACE:
-        return scope.identity or None
-    project = project_of(f"{scope.root}/.")
-    url = project and not project.is_worktree() and project.remote_url()
-    return f"git {normalised(url)} {os.path.relpath(scope.root, project.root)}" if project and url else None
+class Matcher:
+    def __init__(
+        self, atlas: Atlas, stored: Mapping[str, Link], listed: Mapping[str, Listing], published: set[str]
+    ) -> None:
+        self._atlas, self._stored, self._listed, self._published = atlas, stored, listed, published
 
+    def attach(self, filled: set[str]) -> Attached:
+        atlas, found = self._atlas, Attached()
+        for scope in atlas.active:
+            # A folder of memsync's own is made by its first file, which may come from the remote.
+            if not (is_present(scope.mounts[0]) or (scope.is_own and scope.id not in atlas.absent)):
+                continue
+            result, private = self._link(scope), self._why_private(scope)
+            if link := (result if isinstance(result, Link) else self._stored.get(scope.id)):
+                found.here |= {link.shared, *link.aliases}
+            if private:
+                found.unsynced.append(Unsynced(scope.root, private, by_design=True))
+            elif isinstance(result, Link):
+                found.links[scope.id] = result
+            elif scope.id in filled or not result.by_design:
+                found.unsynced.append(result)
+        for scope in self._second_clones(found.links):
+            del found.links[scope.id]
+            reason = f"another folder here is the same project; name this one with {_naming(scope)}"
+            found.unsynced += [Unsynced(scope.root, reason)] if scope.id in filled else []
+        found.unsynced += _clashes(atlas)
+        return found
 
-def attach(
-    atlas: Atlas, links: Mapping[str, Link], filled: set[str]
-) -> tuple[dict[str, str], list[Unsynced]]:
-    """The published id of each scope that syncs, and why the others that have files do not."""
-    wanted, excluded = dict[str, str](), list[Unsynced]()
-    local_and_gone = {
-        s.mounts[0].inode: s.name for s in atlas.scopes.values() if s.local and s.id in atlas.absent
-    }
-    for scope in atlas.scopes.values():
-        # The folders of memsync's own memory are made by their first file, which may come from the remote.
-        is_to_be_made = scope.is_own and scope.id not in atlas.absent
-        if scope.id in atlas.retired or not (is_present(scope.mounts[0]) or is_to_be_made):
-            continue
-        link, identity = links.get(scope.id), _identity(scope)
+    def has_another_remote(self, scope: Scope) -> bool:
+        return scope.id in self._stored and isinstance(self._link(scope), Unsynced)
+
+    def _why_private(self, scope: Scope) -> str | None:
         if scope.local:
-            excluded.append(Unsynced(scope.root, "it is tracked with --local"))
-        elif not link and (was := local_and_gone.get(scope.mounts[0].inode or -1)):
-            excluded.append(
-                Unsynced(scope.root, f"it seems to be {was}, renamed, which is tracked with --local")
+            return LOCAL
+        gone = map(self._atlas.scopes.__getitem__, () if scope.id in self._stored else self._atlas.absent)
+        was = next((s for s in gone if s.local and 0 != s.mounts[0].inode == scope.mounts[0].inode), None)
+        return f"it seems to be {was.name}, renamed, which is tracked with --local" if was else None
+
+    def _link(self, scope: Scope) -> Link | Unsynced:
+        old, checkout = self._stored.get(scope.id), _checkout_of(scope)
+        project = checkout and project_of(checkout, self._atlas.places.home, old.project if old else None)
+        by_remote = _ids(scope, checkout, project)
+        given = (_id(scope.identity),) if scope.identity else ()
+        if old and given and given[0] in (old.shared, *old.aliases):
+            link = replace(old, aliases=old.aliases or given)
+        elif old and scope.identity == NAMED + old.name:  # The user has said that it is still the same scope.
+            link = _known_as(old, given + by_remote)
+        elif given or (project and not old):
+            link = Link("", "", scope.root, aliases=given or by_remote)
+        elif not (old and project):
+            return Unsynced(
+                scope.root, f"it has no git remote of its own; name it with {_naming(scope)}", not old
             )
-        elif link and identity == f"name {link.name}" and link.root != scope.root:
-            wanted[scope.id] = link.shared  # Its name was given only to say where it has moved.
-        elif identity:
-            wanted[scope.id] = sha256(identity.encode(errors="replace")).hexdigest()[:24]
-        elif scope.id in filled:
-            excluded.append(
-                Unsynced(scope.root, f"it has no git remote of its own; name it with {_naming(scope)}")
-            )
-    claims = Counter(wanted.values())
-    holders = Counter(shared for s, shared in wanted.items() if s in links and links[s].shared == shared)
-    for scope_id, shared in list(wanted.items()):
-        if claims[shared] > 1 and not (
-            holders[shared] == 1 and scope_id in links and links[scope_id].shared == shared
-        ):
-            del wanted[scope_id]
+        elif self._is_same(old, project, by_remote):
+            link = _known_as(old, by_remote)
+        else:
             reason = (
-                f"another folder here is the same project; name one with {_naming(atlas.scopes[scope_id])}"
+                f"its git remote is now {project.url}; if it is the same project, run {_naming(scope)},"
+                f" and if it is another, run memsync sync --add {shlex.quote(scope.root)}"
             )
-            excluded.append(Unsynced(atlas.scopes[scope_id].root, reason))
-    annexes = [
-        (prefix, mount)
-        for prefix, agent in BY_SLUG.items()
-        for scope in atlas.scopes.values()
-        for mount in scope.mounts
-        if mount.layout == annex_layout(agent)
-    ]
-    for root in clashing_roots(atlas):
-        excluded += [
-            Unsynced(root, clash(prefix))
-            for prefix, m in annexes
-            if m.folder.endswith(f"/{slug(root)}") and is_present(m)
+            return Unsynced(scope.root, reason)
+        link.name, link.project = scope.name, project
+        if not (shared := self._shared_id(link, bool(checkout and is_shallow(checkout)))):
+            return Unsynced(
+                scope.root, "its remote was once another project's, so it syncs after its first commit"
+            )
+        if shared == link.shared:
+            return link
+        return Link(shared, scope.name, scope.root, project=project, aliases=link.aliases, former=link.former)
+
+    def _is_same(self, link: Link, now: Project, ids: tuple[str, ...]) -> bool:
+        was, listing = link.project, self._listed.get(link.shared)
+        if was and not set(was.names).isdisjoint(now.names):
+            return True
+        if was and was.first_commit and now.first_commit:
+            if was.first_commit != now.first_commit:
+                return False
+            if not set(owners(was)).isdisjoint(owners(now)):
+                return True
+        return not set(ids).isdisjoint(listing.aliases if listing else (link.shared,))
+
+    def _shared_id(self, link: Link, is_shallow: bool) -> str | None:
+        """If machines have published one project under several ids, all go over to the earliest."""
+        ids, first = set(link.aliases), link.project.first_commit if link.project else ""
+        for listing in self._listed.values():
+            if listing.id == link.shared or not ids.isdisjoint(listing.aliases):
+                return listing.id
+            # A name that a rename has freed may have gone to a new repository.
+            if not ids.isdisjoint(listing.former) and (is_shallow or "" != first == listing.first_commit):
+                return listing.id
+        unlisted = (each for each in link.aliases if each in self._published and each not in self._listed)
+        if (shared := link.shared or next(unlisted, link.aliases[0])) not in self._listed:
+            return shared
+        return _id(f"{shared} {first}") if first or not link.project else None
+
+    def _second_clones(self, links: Mapping[str, Link]) -> list[Scope]:
+        """Of several folders that are one scope on the remote, the one that has synced before goes on."""
+        held = {s for s, link in links.items() if s in self._stored and self._stored[s].shared == link.shared}
+        claims, holders = (Counter(links[s].shared for s in scopes) for scopes in (links, held))
+        return [
+            self._atlas.scopes[scope]
+            for scope, link in links.items()
+            if claims[link.shared] > 1 and not (scope in held and holders[link.shared] == 1)
         ]
-    return wanted, excluded
+
+
+def _checkout_of(scope: Scope) -> Checkout | None:
+    checkout = checkout_at(scope.root) if scope.layout == WORKSPACE else None
+    return checkout if checkout and checkout.main_root == checkout.root else None
+
+
+def _id(identity: str) -> str:
+    return sha256(identity.encode(errors="replace")).hexdigest()[:24]
+
+
+def _ids(scope: Scope, checkout: Checkout | None, project: Project | None) -> tuple[str, ...]:
+    if not (checkout and project):
+        return ()
+    return tuple(_id(f"git {name} {os.path.relpath(scope.root, checkout.root)}") for name in project.names)
+
+
+def _known_as(link: Link, aliases: tuple[str, ...]) -> Link:
+    is_renamed = set(link.aliases).isdisjoint(aliases)
+    former = {*link.former, *(link.aliases if is_renamed else ())}.difference(aliases)
+    return replace(link, aliases=aliases, former=tuple(sorted(former)))
 
 
 def _naming(scope: Scope) -> str:
@@ -93,7 +162,9 @@ def _naming(scope: Scope) -> str:
 
 
 def clash(prefix: str) -> str:
-    return f"its {BY_SLUG[prefix].title} auto memory has the same slug as another workspace's"
+    return (
+        f"its {BY_SLUG[prefix].title} auto memory has the same slug as another workspace's; rename one folder"
+    )
 
 
 def clashing_roots(atlas: Atlas) -> list[str]:
@@ -102,3 +173,11 @@ def clashing_roots(atlas: Atlas) -> list[str]:
     ]
     slugs = Counter(map(slug, roots))
     return [root for root in roots if slugs[slug(root)] > 1]
+
+
+def _clashes(atlas: Atlas) -> Iterator[Unsynced]:
+    for root in clashing_roots(atlas):
+        for prefix, agent in BY_SLUG.items():
+            mounts = (m for s in atlas.scopes.values() for m in s.mounts if m.layout == annex_layout(agent))
+            if any(mount.folder.endswith(f"/{slug(root)}") and is_present(mount) for mount in mounts):
+                yield Unsynced(root, clash(prefix))

@@ -120,9 +120,9 @@ def _notes_view(shown: Version, **more: Any) -> str:
 def file(file: int) -> str:
     key, seq = site().key_of(file), _number("at")
     if when := request.args.get("when"):
-        seq = history.seq_at(
-            site().session.index, parse_time(when, datetime.now().astimezone(), end_of_day=True)
-        )
+        index, moment = site().session.index, parse_time(when, datetime.now().astimezone(), end_of_day=True)
+        then = history.state_then(index, history.point_at(index, moment), site().file(key))
+        seq = then[0].seq if then else 0
     return _notes_view(_version(key, seq), is_past=seq is not None)
 
 

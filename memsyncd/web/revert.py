@@ -6,6 +6,7 @@ from hashlib import sha256
 from flask import Blueprint, abort, render_template, request
 from werkzeug import Response
 
+from memsyncd.index.history import Point
 from memsyncd.model import Key, NoteEdit
 from memsyncd.ops import revert
 from memsyncd.ops.restore import restore as restore_files
@@ -76,6 +77,8 @@ def restore(file: int, at: int) -> Answer:
     session, key = site().session, site().key_of(file)
 
     def write(_: bool, dry_run: bool) -> Outcome:
-        return restore_files(session, session.atlas.path_of(key), site().file(key), at, dry_run=dry_run)
+        return restore_files(
+            session, session.atlas.path_of(key), site().file(key), Point(at), dry_run=dry_run
+        )
 
     return confirmed("Restore", "Restored", write)

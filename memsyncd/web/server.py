@@ -12,6 +12,7 @@ from waitress.server import create_server
 from memsyncd.disk import durable
 from memsyncd.errors import Refused
 from memsyncd.model import MAX_FILE_SIZE
+from memsyncd.ops.following import following
 from memsyncd.places import Places
 from memsyncd.session import Session
 from memsyncd.web.app import create
@@ -30,7 +31,7 @@ class Server:
         # One thread, since a session is for one. A draft in the request stays in memory, out of /tmp.
         most = 10 * MAX_FILE_SIZE
         self._server = create_server(
-            Guard(create(Session.of_server(places)), token, port),
+            Guard(create(following(Session.of_server(places))), token, port),
             sockets=[listener],
             threads=1,
             max_request_body_size=most,

@@ -1,12 +1,13 @@
 """The map between paths on disk and keys in history, as the last scan left it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsyncd.agents.contexts import folded
 from memsyncd.agents.schema import Agent, Trait
 from memsyncd.agents.table import SINGLE
+from memsyncd.disk.projects import root_for
 from memsyncd.errors import Refused
 from memsyncd.model import Alert, Key, Mount, Scope, locate, within
 from memsyncd.places import Places
@@ -40,6 +41,8 @@ class Atlas(NamedTuple):
     """The folders that an agent keeps for several workspaces at once, with those workspaces."""
     in_use: Mapping[str, str] = {}
     """By identity, the workspace that OpenClaw's settings name."""
+    renamed: Mapping[str, str] = {}
+    """The new folder of each absent scope that has only been renamed."""
 
     def path_of(self, key: Key) -> str:
         found = locate(self.scopes, key)
@@ -56,10 +59,10 @@ class Atlas(NamedTuple):
         index, found = self.traits(key)[1].listed_in, locate(self.scopes, key)
         return Key.of(key.scope, found[1].prefix + index) if index and found else None
 
-    def format(self, key: Key) -> "Format":
+    def format(self, key: Key) -> Format:
         return format_of(self.scopes, key)
 
-    def notes(self, key: Key, content: bytes | None) -> "list[Note]":
+    def notes(self, key: Key, content: bytes | None) -> list[Note]:
         """Raises Malformed."""
         return [] if content is None else self.format(key).notes(content)
 
@@ -82,6 +85,20 @@ class Atlas(NamedTuple):
         short = [s for s in scopes if s.is_context and wanted == folded(s.name).partition("/")[2]]
         return next(iter(found or (short if len(short) == 1 and not os.path.lexists(name) else ())), None)
 
+    def root_for(self, folder: str, layouts: Container[str] | None = None) -> str | None:
+        """The root of the scope that a folder belongs to. A project's may not exist yet."""
+        scopes = (
+            s for s in self.scopes.values() if s.layout != SINGLE and (not layouts or s.layout in layouts)
+        )
+        pairs = sorted(
+            (pair for scope in scopes for pair in scope.folders.items()), key=lambda p: p[0] == p[1]
+        )
+        return root_for(os.path.realpath(folder), dict(pairs), self.places.home)
+
+    def scope_in(self, root: str | None) -> Scope | None:
+        found = [scope for scope in self.scopes.values() if scope.root == root and scope.layout != SINGLE]
+        return min(found, key=lambda scope: scope.id in self.retired, default=None)
+
     def keys_at(self, path: str) -> Iterator[tuple[Scope, Mount, Key]]:
         """Every key that a path has or could have, the closest scope's first."""
         mounts = [
@@ -99,7 +116,7 @@ class Atlas(NamedTuple):
         path = self.places.expand(argument)
         if (scope := self.named(argument)) and not os.path.isfile(path):
             return [Key(scope.id)]
-        paths = {literal(path), os.path.realpath(path)}
+        paths = {argument, literal(path), os.path.realpath(path)}
         paths |= {link for link, real in self.links.items() if real in paths}
         found = [key for each in paths for _, _, key in self.keys_at(each)]
         for scope in self.scopes.values():

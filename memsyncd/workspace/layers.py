@@ -1,4 +1,4 @@
-"""The parts of a workspace's or a context's memory, and which scope a folder belongs to."""
+"""The parts of a workspace's or a context's memory."""
 
 import os
 
@@ -18,10 +18,3 @@ def pages_of(scope: Scope) -> str:
 def is_page(atlas: Atlas, key: Key) -> bool:
     scope = atlas.scopes.get(key.scope)
     return bool(scope and key.endswith(".md") and os.path.dirname(key.path) == pages_of(scope))
-
-
-def workspace_at(atlas: Atlas, folder: str) -> Scope | None:
-    real = os.path.realpath(folder)
-    around = [s for s in atlas.scopes.values() if s.layout in LAYERED and s.holds(real, atlas.places.home)]
-    closest = max(around, key=lambda scope: len(scope.root), default=None)
-    return None if closest and closest.id in atlas.retired else closest

@@ -21,7 +21,7 @@ class Settings:
         self.error: BadConfig | None = None
 
     @cached_property
-    def config(self) -> "Config":
+    def config(self) -> Config:
         """While the file is broken, the last valid version holds, so its exclusions do too."""
         from memsyncd import config
 

@@ -31,16 +31,17 @@ def has_topics(layout: str) -> bool:
 
 def traits_of(scopes: Mapping[str, Scope], key: Key) -> tuple[Agent, Trait]:
     if found := locate(scopes, key):
-        _, mount, path = found
+        scope, mount, path = found
         # A file that is tracked alone is also known by the folder that it is in.
         paths = [path, f"{os.path.basename(mount.folder)}/{path}"] if mount.layout == SINGLE else [path]
+        paths += [path[len(folder) + 1 :] for folder in scope.subfolders if path.startswith(f"{folder}/")]
         for agent, trait in _candidates(mount.layout):
             if any(map(allow_list(trait.files).allows, paths)):
                 return agent, trait
     return _PLAIN
 
 
-def format_of(scopes: Mapping[str, Scope], key: Key) -> "Format":
+def format_of(scopes: Mapping[str, Scope], key: Key) -> Format:
     from memsyncd.notes.formats import FORMATS
 
     return FORMATS[traits_of(scopes, key)[1].form]

@@ -58,6 +58,10 @@ def everything_in(repository):
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 
+def append(path, line):
+    write(path, (path.read_text() if path.exists() else "") + f"{line}\n")
+
+
 class Machine:
     def __init__(self, home):
         self.home = home
@@ -107,6 +111,15 @@ class Machine:
 
     def alerts(self, kind=None):
         return [alert for alert in self.json("status")["alerts"] if kind in (None, alert["kind"])]
+
+    def is_synced(self):
+        return self.json("status")["sync"]["ok"]
+
+    def hook(self, event, folder, agent="claude"):
+        """What the agent is given to load."""
+        said = json.dumps({"hook_event_name": event, "cwd": str(folder)})
+        command = [*MEMSYNC, "agent", "hook", agent, "--audience", "private"]
+        return subprocess.run(command, env=self.env, input=said, capture_output=True, text=True).stdout
 
     def assert_whole(self):
         """The next command, with no repair, finds a sound store and leaves no file behind."""

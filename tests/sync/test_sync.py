@@ -346,7 +346,7 @@ def test_writers_that_save_from_old_copies_lose_nothing_in_any_order(
         return raced
 
     chances = []
-    for owner, name in ((Swap, "perform"), (Pull, "run"), (Push, "plan")):
+    for owner, name in ((Swap, "perform"), (Pull, "run"), (Push, "__init__")):
         monkeypatch.setattr(owner, name, racing(getattr(owner, name)))
     for _ in range(40):
         machine = chance.choice(machines)

@@ -12,7 +12,7 @@ from itertools import count
 
 import pytest
 from helpers import outlines
-from helpers.machine import LONG, sync, tip, write
+from helpers.machine import LONG, everything_in, sync, tip, write
 from helpers.outlines import LAYOUTS, Part
 from helpers.samples import auto_memory
 
@@ -294,6 +294,17 @@ def check(world, contents):
     assert contents[LISTS[0]].startswith("# Memory\n")
 
 
+def check_status(world, machine, remote, has_synced):
+    """While sync is green, no note waits to go out and, just after a sync, none waits to come in."""
+    if not machine.is_synced():
+        return
+    here = Counter(re.findall(r"[a-z]+", " ".join(world.contents(machine).values()).lower()))
+    assert here.keys() <= set(re.findall(r"[a-z]+", everything_in(remote).decode("latin-1").lower()))
+    if has_synced:
+        published = machine.git("-C", remote, "grep", "-h", "", "shared", "--", "*.md", cwd=remote)
+        assert here == Counter(re.findall(r"[a-z]+", published.decode().lower()))
+
+
 EDITS = {
     "add": 6,
     "reword": 5,
@@ -323,6 +334,7 @@ def test_three_machines_converge(new_machine, remote, monkeypatch, seed):
         print(action, machine.home.name)
         with suppress(NothingToEdit):
             getattr(world, action)(machine)
+        check_status(world, machine, remote, has_synced=action == "sync")
     for _ in range(2):
         for machine in machines:
             machine.ok("resolve", "--accept")

@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 from helpers.machine import everything_in, sync, texts, write
+from helpers.projects import clone
 from helpers.samples import SECRET, auto_memory
 
-from memsyncd.sync.scopes import normalised
+from memsyncd.sync.identity import normalised
 
 pytestmark = pytest.mark.usefixtures("no_grace")
 
@@ -23,18 +24,10 @@ def test_no_secret_past_or_home_path_is_pushed(new_machine, remote):
     a.ok("sync")
     pushed = everything_in(remote)
     assert b"- a\n- b\n" in pushed
-    assert not any(word.encode() in pushed for word in (SECRET, "private past", str(a.home), "work"))
+    assert not any(word.encode() in pushed for word in (SECRET, "private past", str(a.home)))
     a.ok("resolve", a.alerts("secret")[0]["id"], "--accept")
     a.ok("sync")
     assert b"staging password" in everything_in(remote)
-
-
-def clone(machine, folder, url):
-    path = machine.home / folder
-    machine.git("init", path, cwd=machine.home)
-    machine.git("remote", "add", "origin", url, cwd=path)
-    machine.ok("track", path)
-    return path
 
 
 def test_a_project_is_one_scope_wherever_and_whenever_it_is_cloned(pair, remote):
@@ -52,7 +45,7 @@ def test_a_project_is_one_scope_wherever_and_whenever_it_is_cloned(pair, remote)
     assert b.read(auto_memory(b, there)) == "- learned\n"
     assert b.read(b.home / ".openclaw-job/workspace/MEMORY.md") == "- claw\n"
     assert b.read(b.home / ".codex/AGENTS.md") == "- global\n"
-    assert b"shop" not in everything_in(remote)
+    assert b"hunter2" not in everything_in(remote)
 
 
 def test_remote_urls_are_normalised():
@@ -75,6 +68,7 @@ def test_two_clones_and_a_shared_slug_are_never_synced_on_a_guess(pair, remote):
 def test_local_scopes_and_files_in_the_projects_git_are_neither_sent_nor_written(pair, remote):
     a, b = pair
     a.git("init", cwd=a.work)
+    a.git("remote", "add", "origin", "git@example.com:me/work", cwd=a.work)
     a.git("add", ".", cwd=a.work)
     a.record("- a\n- b\n- c\n- in git\n")
     write(a.home / ".codex/AGENTS.md", "- stays here\n")
@@ -152,7 +146,12 @@ def test_another_project_at_the_same_path_is_another_scope(pair):
     shutil.rmtree(here)
     write(clone(a, "shop", "git@example.com:me/other") / "MEMORY.md", "- Something else\n")
     sync(a, b)
+    assert "sync --add" in a.json("status")["sync"]["blocked"][0]["reason"]
+    a.ok("sync", "--add", here)
+    b.ok("sync")
     assert b.read(there / "MEMORY.md") == "- shop\n"
+    assert a.is_synced()
+    assert b.ok("show", "shop-2/MEMORY.md", "--raw") == "- Something else\n"
 
 
 def test_a_scope_that_has_moved_goes_on_syncing(pair):

@@ -33,7 +33,7 @@ def promote(
 ) -> None:
     """List the daily notes that recur across days. With TEXT, copy the note that contains it to MEMORY.md."""
     session = options.open_session()
-    scope = scope_for(session, place)
+    scope = scope_for(session, place, dry_run=dry_run)
     found = promotion.candidates(session, scope) if everything or not texts else []
     if texts or (everything and found):
         chosen = [*texts, *(each.text for each in found)]
@@ -71,7 +71,7 @@ def save(
 ) -> None:
     """Save a page's text under its URL. Nothing is fetched. The same URL updates its page."""
     session = options.open_session()
-    scope = scope_for(session, place)
+    scope = scope_for(session, place, dry_run=dry_run)
     saved.key_of(scope, url)  # Refuses a bad URL before waiting for stdin.
     text = "" if source.isatty() and (selection or note) else terminal.text_from(source, saved.MOST_BYTES)
     outcome = saved.save(session, scope, Page(url, title, text, selection, note), dry_run=dry_run)
@@ -86,7 +86,7 @@ def save(
 def pages(url: str | None, clear: bool, place: str | None, dry_run: bool, as_json: bool) -> None:
     """List the saved pages of a workspace or context, or delete them."""
     session = options.open_session()
-    scope = scope_for(session, place)
+    scope = scope_for(session, place, dry_run=dry_run)
     keys = saved.keys_in(session, scope) if url is None else [saved.find(session, scope, url)]
     if clear or url is not None:
         return report(session, saved.delete(session, keys, dry_run=dry_run), as_json, "Deleted", brief=True)

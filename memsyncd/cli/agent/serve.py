@@ -13,10 +13,13 @@ from memsyncd.cli import options, terminal
 from memsyncd.cli.lazy import example
 from memsyncd.model import Audience
 from memsyncd.notes.inert import lines_safe
+from memsyncd.ops.following import following
 from memsyncd.places import Places
 from memsyncd.session import Session
+from memsyncd.store import presence
 
 _HOOK_SECONDS = 4
+_SYNCING_SECONDS = 9
 _audience_option = click.option(
     "--audience",
     required=True,
@@ -63,7 +66,7 @@ def mcp(audience: str, place: str | None, agent: str | None) -> None:
     from memsyncd.ops.targets import scope_for
 
     options.end_in_order()
-    session = Session.of_server(Places.of_user())
+    session = following(Session.of_server(Places.of_user()))
     serve(session, scope_for(session, place), Audience(audience), agent)
 
 
@@ -71,7 +74,7 @@ def mcp(audience: str, place: str | None, agent: str | None) -> None:
 @click.argument("agent", type=click.Choice(list(HOSTS)))
 @click.option("--audience", type=options.AUDIENCE, help="Without it, no memory is loaded.")
 def hook(agent: str, audience: str | None) -> None:
-    """Answer one hook event, given as JSON on stdin. It ends within 4 s, and always with status 0.
+    """Answer one hook event, given as JSON on stdin. It ends within 9 s, and always with status 0.
 
     \b
     Example:
@@ -83,11 +86,15 @@ def hook(agent: str, audience: str | None) -> None:
     previous = signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.alarm(_HOOK_SECONDS)
     try:
-        event, session = json.loads(sys.stdin.buffer.read()), Session(Places.of_user())
+        event, session = json.loads(sys.stdin.buffer.read()), following(Session(Places.of_user()))
         name, host = event["hook_event_name"], HOSTS[agent]
+        if name in ("SessionStart", host.after_turn) and not presence.is_recording(session.places):
+            signal.alarm(_SYNCING_SECONDS)
         if name == "SessionStart" and audience:
             if text := hooks.at_start(session, agent, Audience(audience), event):
                 terminal.emit({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+        elif name == host.after_turn:
+            hooks.after_turn(session)
         elif name == host.before_write[0]:
             hooks.before_write(session, agent, event)
         elif name == host.before_compaction and session.config.memory.enabled:
