@@ -130,8 +130,10 @@ class Recorder:
 
     def _last_seen(self, file: MemoryFile) -> float:
         known, blob = self.stamps.get(file.real, (None, ""))
-        if not (known and known[2] and self._journal and blob == self._journal.files.get(file.key)):
-            known = stamp_of(f"{self._places.repository}/{MAIN}")
+        recorded = self._journal.files.get(file.key) if self._journal else None
+        if not (known and known[2] and blob == recorded):
+            stored = self._journal and recorded and stamp_of(self._journal.objects.loose(recorded))
+            known = stored or stamp_of(f"{self._places.repository}/{MAIN}")
         return known[2] / 1e9 if known else 0
 
     @property
@@ -168,8 +170,14 @@ class Recorder:
                 change = Change.new(journal.machine, origin, scope, action)._replace(agent=agent)
                 entries.append(Entry(change, edits, renames.find(journal, edits)))
             entries += self._hand_over(journal, self.pending.keys() - finished)
+            unread = {pending.file.key.scope for pending in self.pending.values()}
             filled = journal.scopes.keys() | {entry.change.scope for entry in entries}
-            journal.append(entries, [scope for scope in self.found.scopes.values() if scope.id in filled])
+            # A repository is kept even while it has no memory, so that the user's choices follow a rename.
+            scopes = self.found.scopes.values()
+            journal.append(
+                entries,
+                [s for s in scopes if s.id in filled or (s.mounts[0].birthmark and s.id not in unread)],
+            )
             self._old_handovers = {}
             self._scopes_surveyed = None if self.wants_survey else journal.scopes
         for real in finished:

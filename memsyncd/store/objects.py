@@ -231,7 +231,7 @@ class Objects:
         try:
             oid = str(write())
             if not self.has(oid):
-                durable.remove(self._loose(oid))
+                durable.remove(self.loose(oid))
                 write()
                 self.read(oid)
         except (pygit2.GitError, OSError) as error:
@@ -241,17 +241,17 @@ class Objects:
 
     def discard_if_empty(self, oid: str) -> None:
         with suppress(FileNotFoundError):
-            if not os.stat(self._loose(oid)).st_size:
-                os.unlink(self._loose(oid))
+            if not os.stat(self.loose(oid)).st_size:
+                os.unlink(self.loose(oid))
 
-    def _loose(self, oid: str) -> str:
+    def loose(self, oid: str) -> str:
         return f"{self.path}/objects/{oid[:2]}/{oid[2:]}"
 
     def sync(self, *also: str) -> None:
         """Makes every object written so far durable, with the folders that name them."""
         self._write_pack()
         while True:
-            files = [path for path in map(self._loose, self._unsynced) if os.path.exists(path)]
+            files = [path for path in map(self.loose, self._unsynced) if os.path.exists(path)]
             folders = {os.path.dirname(path) for path in files}
             try:
                 durable.sync_paths([*files, *also, *folders, f"{self.path}/objects"])

@@ -91,6 +91,13 @@ class World:
     def sync(self, machine, _):
         machine.ok("sync")
 
+    def put_away(self, machine, name):
+        """The notes that git has carried off, to another branch or a stash."""
+        folder = self.folders[machine, name]
+        kept = machine.git("log", "--all", "--reflog", "-p", "-m", cwd=folder).decode()
+        here = machine.read(folder / "MEMORY.md") if (folder / "MEMORY.md").exists() else ""
+        return set(NOTE.findall(kept)) - set(NOTE.findall(here))
+
     def recorded(self, machine):
         """By scope's root and note: the files that have ever held it."""
         found = defaultdict(lambda: defaultdict(set))
@@ -137,6 +144,8 @@ def test_no_note_is_lost_or_crosses_over_and_status_explains_the_rest(pair, remo
                 files = [there / "MEMORY.md", auto_memory(other, there)]
                 if not any(f"{note} " in file.read_text() for file in files if file.exists()):
                     is_out = f"{note} " in history
+                    if not is_out and note in world.put_away(machine, name):
+                        continue
                     status = (other if is_out else machine).json("status")["sync"]
                     listed = {each["path"] for each in status["not_synced"] + status["held"]}
                     assert listed & (set(map(str, (there, *files))) if is_out else places), (
