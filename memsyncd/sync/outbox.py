@@ -24,6 +24,8 @@ START = "start"
 class FileToPush(NamedTuple):
     key: Key
     changes: list[LocalEdit]
+    owed: list[LocalEdit]
+    """Earlier ones, from the first that was held. Those after it count too, since they may undo it."""
     is_diverged: bool = False
     """A checkout has changed it."""
     refusal: Unsynced | None = None
@@ -67,22 +69,21 @@ class Outbox:
     def _of_scope(self, scope: str, link: Link) -> Iterator[FileToPush]:
         index = self._session.index
         sent, seen = (unsent.seq_of(index, cursor) for cursor in (link.upto, link.seen or link.upto))
-        owed = [unsent.seq_of(index, ids[0]) - 1 for ids in link.owed.values()]
+        firsts = [unsent.seq_of(index, ids[0]) - 1 for ids in link.owed.values()]
         changed: dict[Key, list[LocalEdit]] = {Key.of(scope, path): [] for path in link.waiting}
-        for key, edit in unsent.edits_after(index, scope, min([sent, *owed])):
-            is_owed = edit.change.id in link.owed.get(key.path, ())
-            if edit.seq > sent or is_owed:
-                is_past = is_owed or not (sent or link.upto == START)
+        for key, edit in unsent.edits_after(index, scope, min([sent, *firsts])):
+            if edit.seq > sent or key.path in link.owed:
+                is_past = edit.seq <= sent or not (sent or link.upto == START)
                 changed.setdefault(key, []).append(edit._replace(is_suspect=True) if is_past else edit)
         for key, edits in sorted(changed.items()):
             if edits and edits[-1].change.action is Action.HANDOVER:
                 continue  # The file is still there, so other machines must not delete theirs.
-            new = [e for e in edits if e.seq > seen or e.change.id in link.owed.get(key.path, ())]
+            new, ids = [each for each in edits if each.seq > seen], set(link.owed.get(key.path, ()))
             own = [each for each in new if each.change.origin is not Origin.CHECKOUT]
+            owed = [each for each in edits if each.seq <= seen and each.change.id in ids]
             was_left = not link.seen and unsent.was_checked_out(index, key)
-            yield self._examine(
-                FileToPush(key, own, own != new or was_left or key.path in link.diverged), link
-            )
+            is_diverged = own != new or was_left or key.path in link.diverged
+            yield self._examine(FileToPush(key, own, owed, is_diverged), link)
 
     def _examine(self, file: FileToPush, link: Link) -> FileToPush:
         session, key = self._session, file.key

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from memsyncd.index import catalog, unsent
 from memsyncd.index.unsent import LocalEdit
@@ -83,7 +83,7 @@ class Push:
         )
         for file in files:
             if file.refusal:
-                self._keep(file, [] if file.refusal.by_design else file.changes)
+                self._keep(file, [] if file.refusal.by_design else file.owed + file.changes)
                 self.unsynced += [file.refusal] if os.path.lexists(file.refusal.path) else []
                 continue
             erase = self._screen.erase
@@ -111,7 +111,7 @@ class Push:
             hold = file.doubt if is_unfit else screen.objection(key, goal, file.published)
         goal = file.published if hold else goal
         differs = plain(goal) != plain(file.local)
-        owed = [each for each in file.changes if hold or each.seq in self._holds.changes]
+        owed = list(dropwhile(lambda e: not (hold or e.seq in self._holds.changes), file.owed + file.changes))
         self._keep(file._replace(is_diverged=file.is_diverged and differs), owed if differs else [])
         if differs and (reason := hold or file.doubt):
             self.held.append(Unsynced(path, reason))
@@ -135,8 +135,10 @@ class Push:
         ours = self._pulled.ours.get(file.key, set())
         if known := ours.intersection(ids):
             changes = changes[max(map(ids.index, known)) + 1 :]
-        if file.is_apart or (file.doubt and link.upto):
+        if file.doubt and (link.upto or file.is_apart):
             return [each for each in changes if each.seq not in self._holds.changes]
+        if file.is_apart:
+            return file.owed + changes
         is_plain = link.upto and ours == known and not link.waiting.get(file.key.path)
         return changes if is_plain and not any(each.is_suspect for each in changes) else None
 
@@ -146,6 +148,8 @@ class Push:
             return False
         if file.doubt and any(change.action is Action.CONFLICT for _, change, _ in steps):
             return False  # It only collides with what is held.
+        if file.is_apart and file.owed:
+            return False
         if (file.doubt or file.is_apart) and any(
             each.is_suspect and each.seq not in self._holds.changes for each in file.changes
         ):
