@@ -127,6 +127,7 @@ class AlertKind(StrEnum):
     UNUSABLE = auto()
     MENDED = auto()
     LEFT_OUT = "left-out"
+    TAMPERED = auto()
     UNREADABLE = auto()
     TOO_LARGE = "too-large"
     MOVED = auto()

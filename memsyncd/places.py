@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 COMMAND = (sys.executable, "-P", "-m", "memsyncd")
 """Starts this installation, whatever the PATH and the current folder."""
+ENCRYPTED = "encrypted.git"
+"""Within the mirror: all that is pushed to an encrypted remote. No plain object is ever in it."""
 
 
 class Places(NamedTuple):

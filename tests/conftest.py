@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from helpers.machine import LONG, Machine
+from helpers.projects import agree_to
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -30,11 +31,16 @@ def _away_from_the_real_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def new_machine(tmp_path):
+def key():
+    """A test that is marked `both_transports` also runs with one."""
+
+
+@pytest.fixture
+def new_machine(tmp_path, key):
     made = []
 
     def make(name="laptop"):
-        made.append(Machine(tmp_path.resolve() / name))
+        made.append(Machine(tmp_path.resolve() / name, key))
         return made[-1]
 
     yield make
@@ -76,9 +82,10 @@ def remote(tmp_path):
 
 @pytest.fixture
 def pair(new_machine, remote, no_grace):
-    """Two machines in sync, each with the notes a, b and c."""
+    """Two machines in sync, each with the notes a, b and c. The projects of example.com/me go out."""
     laptop, desktop = new_machine("laptop").set_up(), new_machine("desktop").set_up()
     laptop.record("- a\n- b\n- c\n")
     for machine in (laptop, desktop):
-        machine.ok("sync", "--remote", remote, "--yes")
+        machine.join(remote)
+        agree_to(machine)
     return laptop, desktop

@@ -14,6 +14,7 @@ from memsyncd.model import Alert, AlertKind, alert_id
 from memsyncd.query.phrases import count, named
 from memsyncd.store import precious, presence, state, sync_state
 from memsyncd.store.presence import Failure
+from memsyncd.store.sync_state import SyncStatus
 from memsyncd.workspace.atlas import Atlas
 
 
@@ -26,10 +27,23 @@ def own_troubles(atlas: Atlas) -> Iterator[Alert]:
     daemon = presence.pulse(places)
     failures = list(daemon.failures if daemon else ())
     # A sync that works from a shell does not show that the service's does.
-    failure = atlas.remote and ((last := sync_state.status(places)).failure or last.push_failure)
+    last = sync_state.status(places) if atlas.remote else SyncStatus()
+    failure = last.failure or last.push_failure
     if failure and all(each.kind is not AlertKind.SYNC_FAILING for each in failures):
         failures.append(Failure(f"sync fails: {failure.message}", failure.hint, AlertKind.SYNC_FAILING))
     yield from (Alert(kind, repository, message, hint) for message, hint, kind in failures)
+    if last.foreign:
+        message = (
+            f"has {count(len(last.foreign), 'commit')} that cannot be decrypted or came out of turn, the last"
+            f" being {last.foreign[-1][:12]}; such commits change nothing here"
+        )
+        hint = "check who can push there; to leave it, run memsync sync --move-to NEW-URL"
+        yield Alert(AlertKind.TAMPERED, atlas.remote, message, hint, alert_id(last.foreign[-1]))
+    for mark in (state.UNPURGED.load(places) or []) if atlas.remote else ():
+        message, own_id = "still has a text that was purged here", alert_id("unpurged", mark)
+        yield Alert(
+            AlertKind.SECRET, atlas.remote, message, f"memsync purge --alert {own_id} --remote", own_id
+        )
     for path, error in (faults := precious.unreadable(places)).items():
         yield Alert(
             AlertKind.DAMAGED,
@@ -46,6 +60,8 @@ def own_troubles(atlas: Atlas) -> Iterator[Alert]:
 def secrets(index: Index, atlas: Atlas) -> Iterator[Alert]:
     for key, alert, kind, line, change in recorded(atlas, incidents.secrets(index)):
         path, message = atlas.path_of(key), f"holds what looks like {kind} on line {line}"
+        if not line:
+            message = f"no longer holds what looked like {kind}, but its history does"
         yield Alert(AlertKind.SECRET, path, message, f"memsync purge --alert {alert}", alert, (change,))
 
 

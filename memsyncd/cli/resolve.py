@@ -109,11 +109,9 @@ def purge(
     plan = purging.plan(
         session, purging.pattern_of_alert(session, alert_id) if alert_id else pattern_for(_text(text))
     )
-    purging.check_reach(plan, remote)
-    found = bool(plan.versions or plan.drafts or plan.mirrored or alert_id)
-    lines = list(_plan_lines(session, plan)) if found else ["That text is in no note, version or draft."]
-    lines += [f"It stays in {safe(place)}." for place in plan.stays]
-    if found and not dry_run:
+    purging.check(plan, remote)
+    lines = [*_plan_lines(session, plan), *(f"It stays in {safe(place)}." for place in plan.stays)]
+    if not dry_run:
         if not yes:
             terminal.confirm(lines, "Erase it? This cannot be undone.")
             lines = []
@@ -127,7 +125,7 @@ def purge(
             for key, versions in plan.versions.items()
         ]
         result = {"change": None, "files": files, "drafts": plan.drafts, "stays": list(plan.stays)}
-        terminal.emit(result | {"purged": found and not dry_run})
+        terminal.emit(result | {"purged": not dry_run})
     else:
         terminal.say(*lines, *([terminal.DRY_RUN] if dry_run else []))
 

@@ -114,6 +114,7 @@ def sync_json(sync: SyncStatus) -> dict[str, Any]:
     return {
         "last_worked": sync.worked and datetime.fromtimestamp(sync.worked).astimezone().isoformat(),
         **{name: [{"path": e.path, "reason": e.reason} for e in listed] for name, listed in groups.items()},
+        "encrypted": sync.is_encrypted,
         "scopes_elsewhere": len(sync.absent),
         "elsewhere": listings_json(sync.absent),
     }
@@ -133,6 +134,8 @@ def _status_lines(session: Session, report: Status, verbose: bool) -> Iterator[s
     if report.sync:
         word = paint("Sync", "green" if report.is_synced else "red")
         yield f"{word}       {_sync_summary(report, report.sync)}"
+        if report.sync.worked and not report.sync.is_encrypted:
+            yield "  the remote is not encrypted; to encrypt it: memsync sync --move-to NEW-URL"
         yield from (f"  {line}" for line in sync_lines(session, report.sync, verbose))
     if report.has_unreviewed:
         yield "Review     memory has changed since you last looked: memsync review"

@@ -58,7 +58,7 @@ def _own_folder(session: Session) -> str:
 @click.argument("path", type=options.PATH)
 @click.option("--name", help="The scope's name. The same name after a move is the same scope.")
 @click.option("--include", metavar="GLOB", multiple=True, help="Also record these files of the folder.")
-@click.option("--local", is_flag=True, help="Never send it to another machine.")
+@click.option("--local", is_flag=True, help="Never send it, or any clone of it, to another machine.")
 @options.writes
 def track(
     path: str, name: str | None, include: tuple[str, ...], local: bool, dry_run: bool, as_json: bool
@@ -67,6 +67,15 @@ def track(
     session = options.open_session()
     place, carried = tracking.track(session, path, name, include, local, dry_run)
     found = _record(session, place, dry_run)
+    if local and not dry_run:
+        from memsyncd.ops.publishing import still_published
+
+        for each in still_published(session):
+            click.echo(
+                f"The remote still has what {safe(each)} has published. To take that back, go over to a new,"
+                " empty repository: memsync sync --move-to NEW-URL",
+                err=as_json,
+            )
     if as_json:
         return terminal.emit(_json(found))
     shown = safe(session.places.shorten(place))

@@ -15,7 +15,7 @@ from memsyncd.errors import MemsyncError
 from memsyncd.index import history
 from memsyncd.model import AlertKind
 from memsyncd.ops.following import following
-from memsyncd.places import Places
+from memsyncd.places import ENCRYPTED, Places
 from memsyncd.session import Session
 from memsyncd.store import upkeep
 from memsyncd.store.lock import Contended, locked
@@ -105,9 +105,9 @@ class Housekeeper(threading.Thread):
                 upkeep.pack(places.repository)
                 upkeep.make_object_folders(places.repository)
                 log.info("packed the repository")
-            if upkeep.needs_packing(places.mirror):
+            for cache in filter(upkeep.needs_packing, (places.mirror, f"{places.mirror}/{ENCRYPTED}")):
                 with locked(places.file("sync.lock"), 0):
-                    upkeep.pack(places.mirror)
+                    upkeep.pack(cache)
         return packed
 
 

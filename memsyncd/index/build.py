@@ -17,6 +17,7 @@ from memsyncd.index.lineage import Lineage, Revision
 from memsyncd.index.moves import Moves
 from memsyncd.index.source import Source
 from memsyncd.model import INCIDENT_SECONDS, Action, Change, Key, Progress
+from memsyncd.notes import secrets
 from memsyncd.notes.format import Format, Malformed
 from memsyncd.notes.note import Note
 from memsyncd.store import layout
@@ -83,7 +84,8 @@ class Indexer:
         self._latest: dict[int, tuple[str | None, list[Note] | None]] = {}
         """By file, the most recently changed last: its last version, parsed."""
         self._notes_held = 0
-        self._touched: dict[int, tuple[int, Edit]] = {}
+        self._touched: dict[int, tuple[int, Edit, list[str] | None]] = {}
+        """By file, its last edit in this batch and the notes which that wrote, if they can be read."""
 
     def commits_after(self, known: str | None, tip: str | None) -> list[str] | None:
         """Oldest first."""
@@ -199,8 +201,18 @@ class Indexer:
                 " ?, ?, ?, ?, ?, ?, ?)",
                 (seq, file, edit.before, edit.after, size, *tally, fault, renames.get(key)),
             )
-            self._touched[file] = seq, edit
+            self._note_secrets_passed(file)
+            written = [each.note.text for each in revision.written] if revision else None
+            self._touched[file] = seq, edit, written
         return list(readable.values())
+
+    def _note_secrets_passed(self, file: int) -> None:
+        """A version that is not the batch's last is searched only if its new notes give cause."""
+        if file in self._touched:
+            seq, edit, written = self._touched[file]
+            if edit.after and (written is None or secrets.find("\n".join(written).encode(errors="replace"))):
+                with suppress(Damaged):
+                    self._inspector.note_secrets(file, seq, edit.key, self._read(edit.after))
 
     def _parse(self, file: int, key: Key, blob: str | None) -> Revision:
         """The notes of the last version that could be read, and of the new one."""
@@ -226,7 +238,7 @@ class Indexer:
             self._lineage.add_themes(seq, revision.file)
 
     def finish_batch(self) -> None:
-        for file, (seq, edit) in self._touched.items():
+        for file, (seq, edit, _) in self._touched.items():
             with suppress(Damaged):
                 self._inspector.inspect(
                     self._scopes, file, seq, edit.key, self._read(edit.after) if edit.after else b""

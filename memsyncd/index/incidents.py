@@ -138,10 +138,16 @@ def heading_conflicts(index: Index) -> list[tuple[Key, str, str, str]]:
     """)
 
 
-def secrets(index: Index) -> list[tuple[Key, str, str, int, str]]:
+def secrets(index: Index) -> list[tuple[Key, str, str, int | None, str]]:
     return index.rows(
         "SELECT key, alert, kind, line, c.id FROM secrets JOIN changes c USING (seq)"
         " JOIN files f ON f.id = file"
+    )
+
+
+def versions_with_secret(index: Index, alert: str) -> list[tuple[Key, str]]:
+    return index.rows(
+        "SELECT key, s.blob FROM secrets s JOIN files f ON f.id = file WHERE alert = ?", (alert,)
     )
 
 

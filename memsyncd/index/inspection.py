@@ -47,14 +47,17 @@ class Inspector:
         self._db.execute("UPDATE files SET near_limit = ? WHERE id = ?", (bool(near), file))
         if trait.strict_text and not is_utf8(content):
             self._db.execute("UPDATE files SET fault = 'it is not valid UTF-8' WHERE id = ?", (file,))
-        first_seen = dict(self._db.execute("SELECT alert, seq FROM secrets WHERE file = ?", (file,)))
-        self._db.execute("DELETE FROM secrets WHERE file = ?", (file,))
-        for secret in secrets.find(content):
-            alert = secret_id(key, secret.value)
-            row = file, alert, secret.kind, secret.line, first_seen.get(alert, seq)
-            self._db.execute("INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", row)
+        self.note_secrets(file, seq, key, content)
         if trait.listed_in or key.name == LONG_TERM:
             self._note_mentions(file, key, content.decode(errors="replace"))
+
+    def note_secrets(self, file: int, seq: int, key: Key, content: bytes) -> None:
+        self._db.execute("UPDATE secrets SET line = NULL WHERE file = ?", (file,))
+        self._db.executemany(
+            "INSERT INTO secrets VALUES (?1, ?2, ?3, ?4, ?5,"
+            " (SELECT after FROM edits WHERE seq = ?5 AND file = ?1)) ON CONFLICT DO UPDATE SET line = excluded.line",
+            [(file, secret_id(key, each.value), each.kind, each.line, seq) for each in secrets.find(content)],
+        )
 
     def _note_mentions(self, file: int, key: Key, text: str) -> None:
         self._db.execute("DELETE FROM mentions WHERE file = ?", (file,))

@@ -217,3 +217,7 @@ def destinations(index: Index, file: int, after: int) -> list[tuple[Key, int]]:
         " new.file != ?1 LIMIT 20",
         (file, after),
     )
+
+
+def every_text(index: Index) -> list[str]:
+    return [row[0] for row in index.rows("SELECT DISTINCT text FROM wordings WHERE is_content")]

@@ -11,11 +11,12 @@ from glob import escape, glob
 from memsyncd.alerts.gather import pick
 from memsyncd.disk import durable
 from memsyncd.disk.read import current
-from memsyncd.errors import Damaged, Refused
-from memsyncd.index import catalog, history, schema, vectors
+from memsyncd.errors import Damaged, MemsyncError, Refused
+from memsyncd.index import catalog, history, incidents, schema, vectors
 from memsyncd.model import Action, AlertKind, Key, alert_id, secret_id
 from memsyncd.notes import secrets
 from memsyncd.notes.format import without
+from memsyncd.ops.traces import traces
 from memsyncd.record.recorder import STAMPS
 from memsyncd.record.transaction import Draft
 from memsyncd.session import Session
@@ -23,10 +24,11 @@ from memsyncd.store import intents, rewrite, state
 from memsyncd.store.layout import MAIN
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit
+from memsyncd.store.setup import Setup
 from memsyncd.sync import run, tombstones
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.round import advance
-from memsyncd.sync.transport import SyncFailed
+from memsyncd.sync.transport import Forbidden, SyncFailed
 from memsyncd.workspace.erasure import eraser, exact_pattern
 
 _MOST_SAMPLES = 10
@@ -49,7 +51,9 @@ class Plan:
     mirrored: bool = False
     """The copy of the published history holds it, on the branch or not."""
     stays: dict[str, None] = field(default_factory=dict)
-    """Where a purge does not access."""
+    """Where a purge does not reach."""
+    is_noted: bool = False
+    """It is among the texts that another machine has purged from the remote."""
 
 
 def pattern_of_alert(session: Session, prefix: str) -> re.Pattern[bytes]:
@@ -57,11 +61,27 @@ def pattern_of_alert(session: Session, prefix: str) -> re.Pattern[bytes]:
     alert = pick([each for each in found.open + found.accepted if each.kind is AlertKind.SECRET], prefix)
     if text := state.erased(session.places).get(alert.id):
         return exact_pattern(text, whole_word=False)
-    key = session.key_for(alert.path)
-    for secret in secrets.find(current(alert.path) or b""):
-        if secret_id(key, secret.value) == alert.id:
-            return exact_pattern(secret.value, whole_word=True)
-    raise Refused("that secret has just left the file", "give its text to memsync purge")
+    for mark in state.UNPURGED.load(session.places) or ():
+        if alert_id("unpurged", mark) == alert.id:
+            return exact_pattern(_published_text(session, mark), whole_word=False)
+    for key, blob in incidents.versions_with_secret(session.index, alert.id):
+        for secret in secrets.find(session.repository.content(blob) or b""):
+            if secret_id(key, secret.value) == alert.id:
+                return exact_pattern(secret.value, whole_word=True)
+    raise Refused("that secret cannot be found again", "give its text to memsync purge")
+
+
+def _published_text(session: Session, mark: str) -> bytes:
+    with run.open_mirror(session) as mirror:
+        advance(session, mirror)
+        if any(mark in each.erased for each in mirror.history(mirror.tip)) or not (
+            text := tombstones.texts_at(mirror, mirror.tip, [mark]).get(mark)
+        ):
+            state.UNPURGED.save(
+                session.places, [m for m in state.UNPURGED.load(session.places) or () if m != mark]
+            )
+            raise Refused("that text has left the remote already", "nothing more is needed")
+    return text
 
 
 def plan(session: Session, pattern: re.Pattern[bytes]) -> Plan:
@@ -83,6 +103,7 @@ def plan(session: Session, pattern: re.Pattern[bytes]) -> Plan:
     drafts = glob(f"{escape(places.file('drafts'))}/*", include_hidden=True)
     found.drafts = [path for path in drafts if pattern.search(durable.load(path) or b"")]
     found.old_copies = glob(f"{escape(places.data)}/*.damaged-*")
+    found.is_noted = any(map(pattern.search, state.erased(places).values()))
     _search_published(session, found)
     return found
 
@@ -112,16 +133,16 @@ def _sample(found: Plan, content: bytes) -> None:
 def _search_published(session: Session, found: Plan) -> None:
     url, path, pattern = session.config.remote, session.places.mirror, found.pattern
     if not url:
-        found.mirrored = os.path.isdir(path) and tombstones.is_in(Mirror(path, ""), pattern)
+        found.mirrored = os.path.isdir(path) and tombstones.is_in(Mirror(path, "", Setup()), pattern)
         if found.mirrored:
             found.stays["the remote that this machine used to sync with"] = None
         return
-    with run.open_mirror(session, url) as mirror:
+    with run.open_mirror(session) as mirror:
         try:
             advance(session, mirror)
             sure = True
-        except SyncFailed:
-            sure = any(map(pattern.search, state.erased(session.places).values()))
+        except SyncFailed, Refused:
+            sure = found.is_noted
         found.mirrored = tombstones.is_in(mirror, pattern)
         # Offline, what was ever made ready for a push may have arrived.
         found.published = found.mirrored and (
@@ -129,7 +150,11 @@ def _search_published(session: Session, found: Plan) -> None:
         )
 
 
-def check_reach(what: Plan, remote: bool) -> None:
+def check(what: Plan, remote: bool) -> None:
+    if not (what.versions or what.drafts or what.mirrored or what.is_noted):
+        stays = tuple(f"It stays in {place}." for place in what.stays)
+        message = "that text is in no note, version or draft, so nothing was purged"
+        raise Refused(message, "memsync search --history finds how a note was worded", stays)
     if what.published and not remote:
         message = "that text has been published, and a purge here alone would leave it on the remote"
         raise Refused(message, "add --remote, to rewrite the remote's history too")
@@ -137,24 +162,49 @@ def check_reach(what: Plan, remote: bool) -> None:
 
 def purge(session: Session, what: Plan) -> None:
     """Holds sync off throughout, or the text could go out again before it has left the files."""
-    places, url = session.places, session.config.remote
-    with run.open_mirror(session, url) if url else nullcontext() as mirror:
+    places, forbidden = session.places, None
+    with run.open_mirror(session) if session.config.remote else nullcontext() as mirror:
         if mirror and what.published:
-            advance(session, mirror)
-            marks = tombstones.places_of(session, mirror, what.pattern)
-            # Noted first, so that the text stays unsent even if this purge is cut off after the push.
-            texts = {alert_id("erased", mark): text for text, mark in marks.items()}
-            state.ERASED.save(places, state.erased(places) | texts)
-            tombstones.purge_remote(session, mirror, what.pattern, list(marks.values()), url)
+            forbidden = _purge_remote(session, mirror, what.pattern)
         _purge_files(session, what)
         _purge_history(session, what)
-        leftovers = [*glob(f"{escape(places.data)}/preview-*"), places.file("shared.git.new")]
+        leftovers = [*glob(f"{escape(places.data)}/preview-*"), f"{places.mirror}.new"]
         for folder in [*leftovers, places.mirror] if what.mirrored else leftovers:
             shutil.rmtree(folder, ignore_errors=True)
         if erased := state.erased(places):
             state.ERASED.save(
                 places, {key: text for key, text in erased.items() if not what.pattern.search(text)}
             )
+        tombstones.release(session, what.live)
+        if left := list(dict.fromkeys(traces(session, what.pattern))):
+            hint = "stop whatever writes it there, and run the purge again"
+            raise MemsyncError("the purge is not complete, because the text is still in:", hint, tuple(left))
+    if forbidden:
+        hint = (
+            "in the host's settings, allow force-pushes to the branch called shared; then run the command"
+            " that memsync status gives"
+        )
+        raise MemsyncError(
+            f"it is purged on this machine, but the remote still has it: {forbidden.message}", hint
+        )
+
+
+def _purge_remote(session: Session, mirror: Mirror, pattern: re.Pattern[bytes]) -> Forbidden | None:
+    places = session.places
+    advance(session, mirror)
+    marks = tombstones.places_of(session, mirror, pattern)
+    # Noted first, so that the text stays unsent even if this purge is cut off after the push.
+    state.ERASED.save(
+        places, state.erased(places) | {alert_id("erased", m): text for m, text in marks.items()}
+    )
+    unpurged = [mark for mark in state.UNPURGED.load(places) or () if mark not in marks]
+    try:
+        tombstones.purge_remote(session, mirror, pattern, marks)
+    except Forbidden as error:
+        state.UNPURGED.save(places, [*unpurged, *{text: mark for mark, text in marks.items()}.values()])
+        return error
+    state.UNPURGED.save(places, unpurged)
+    return None
 
 
 def _purge_files(session: Session, what: Plan) -> None:

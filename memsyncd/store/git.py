@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from memsyncd.errors import MemsyncError, write_failure
+from memsyncd.store.setup import KEY_VARIABLE
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -44,6 +45,7 @@ def run(
     # Variables such as GIT_INDEX_FILE belong to whichever repository the user's shell or hook is in.
     kept = _KEPT_VARIABLES if users_config else ("GIT_EXEC_PATH",)
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(kept)}
+    inherited.pop(KEY_VARIABLE, None)
     inherited |= {} if users_config else _NO_CONFIG
     command = ["git", f"--git-dir={repository}", *(part for s in _SETTINGS for part in ("-c", s)), *arguments]
     try:

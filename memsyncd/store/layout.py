@@ -12,6 +12,8 @@ from memsyncd.model import Action, Change, Key, Origin, Scope
 from memsyncd.store import codec
 
 FORMAT = 1
+CLOSED_FORMAT = 2
+"""Of a remote that is encrypted, or has been left. Either stops a release that knows only format 1."""
 MAIN = "refs/heads/main"
 AUTHOR = "memsync"
 SHARED = "refs/heads/shared"
@@ -107,11 +109,11 @@ def manifest(scopes: Iterable[Scope]) -> bytes:
     return json.dumps({"format": FORMAT, "scopes": codec.encode(sorted(scopes))}, indent=1).encode() + b"\n"
 
 
-def read_manifest(content: bytes, whose: str = "this history") -> dict[str, Any]:
+def read_manifest(content: bytes, whose: str = "this history", newest: int = FORMAT) -> dict[str, Any]:
     try:
         data: dict[str, Any] = json.loads(content)
-        if data["format"] > FORMAT:
-            found = f"{whose} has format {data['format']}, and this memsync reads up to format {FORMAT}"
+        if data["format"] > newest:
+            found = f"{whose} has format {data['format']}, and this memsync reads up to format {newest}"
             raise Refused(found, "upgrade memsync")
     except (ValueError, KeyError, TypeError) as error:
         raise Damaged(f"{MANIFEST} cannot be read") from error

@@ -68,6 +68,18 @@ def create(path: str, branch: str = MAIN) -> None:
     durable.save(f"{path}/HEAD", f"ref: {branch}\n".encode())
 
 
+def open_cache(path: str, branch: str) -> Objects:
+    """For a repository that holds nothing of its own, and is begun again if it cannot be opened."""
+    try:
+        return Objects(path)
+    except GIT_ERRORS:
+        import shutil
+
+        shutil.rmtree(path, ignore_errors=True)
+        create(path, branch)
+        return Objects(path)
+
+
 class Objects:
     def __init__(self, path: str) -> None:
         self.path = path
@@ -91,6 +103,9 @@ class Objects:
             return self._odb.read_header(oid)[1]
         except GIT_ERRORS as error:
             raise Damaged(f"object {oid[:12]} is missing or corrupt") from error
+
+    def is_blob(self, oid: str) -> bool:
+        return self._odb.read_header(oid)[0] == ObjectType.BLOB
 
     def folders(self, tree: str) -> set[str]:
         return {

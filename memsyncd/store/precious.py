@@ -1,4 +1,4 @@
-"""The state that nothing can rebuild: accepted alerts, erased texts, review marks and intents."""
+"""The state that nothing can rebuild: the key, accepted alerts, erased texts, review marks and intents."""
 
 import os
 import time
@@ -8,13 +8,14 @@ from functools import partial
 from memsyncd.errors import Corrupt, MemsyncError
 from memsyncd.places import Places
 from memsyncd.store import state
+from memsyncd.store.setup import SETUP
 
 
 def unreadable(places: Places) -> dict[str, MemsyncError]:
     """Why, by path."""
     loaders: dict[str, Callable[[], object]] = {
         places.file(file.name): partial(file.load, places)
-        for file in (state.ACCEPTED, state.ERASED, state.REVIEWED)
+        for file in (state.ACCEPTED, state.ERASED, state.REVIEWED, SETUP)
     }
     if os.path.isdir(folder := places.file("intents")) and os.listdir(folder):
         from memsyncd.store.intents import Intent, paths

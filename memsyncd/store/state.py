@@ -59,6 +59,8 @@ ERASED = StateFile("erased.json", dict[str, bytes], precious=True)
 """By alert id, the texts that were purged from the remote and may still be stored here."""
 REVIEWED = StateFile("reviewed.json", dict[str, str], precious=True)
 """The last change that has been reviewed: for all files under "", and for some under their key or folder."""
+UNPURGED = StateFile("unpurged.json", list[str], durable=True)
+"""Tombstones for the texts that were purged here, and that the host would not let go."""
 UNLINKED = StateFile("unlinked.json", dict[str, str], durable=True)
 """For each link that a plain file has replaced, where it led."""
 STARTED = StateFile("started.json", dict[str, str], durable=True)

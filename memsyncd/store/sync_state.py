@@ -102,6 +102,9 @@ class SyncStatus(NamedTuple):
     absent: tuple[Listing, ...] = ()
     """Published scopes that have no folder on this machine."""
     push_failure: Failure | None = None
+    is_encrypted: bool = False
+    foreign: tuple[str, ...] = ()
+    """The commits on an encrypted remote that were passed over."""
 
 
 LINKS = StateFile("sync.json", dict[str, Link], durable=True)

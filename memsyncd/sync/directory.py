@@ -28,6 +28,12 @@ def read(mirror: Mirror) -> dict[str, Listing]:
     return found
 
 
+def withdrawn(mirror: Mirror) -> set[str]:
+    """The ids of the scopes that a move to this remote left behind."""
+    ids = mirror.manifest().get("withdrawn")
+    return {each for each in ids if isinstance(each, str)} if isinstance(ids, list) else set()
+
+
 def described(scope: Scope, link: Link, old: Listing | None) -> Listing:
     """Only a machine that has seen a rename takes an id away, or changes the URL."""
     own, old = _own(scope, link), old or Listing(link.shared, scope.name, scope.layout)

@@ -3,8 +3,10 @@
 import os
 import shlex
 import unicodedata
+from collections import Counter
 
-from memsyncd.agents.table import BY_SLUG
+from memsyncd.agents.lists import slug
+from memsyncd.agents.table import BY_SLUG, PROJECTS
 from memsyncd.disk.projects import checkout_at
 from memsyncd.disk.read import is_present
 from memsyncd.disk.rules import allowed_in
@@ -14,8 +16,10 @@ from memsyncd.model import Key, Mount, Scope, locate, within
 from memsyncd.session import Session
 from memsyncd.store import project_git
 from memsyncd.store.sync_state import Unsynced
-from memsyncd.sync.scopes import LOCAL, clash, clashing_roots
+from memsyncd.sync.privacy import local_paths
+from memsyncd.workspace.atlas import Atlas
 
+LOCAL = "it is tracked with --local"
 CARRIED = "its project's git carries it"
 
 
@@ -30,10 +34,17 @@ class Gate:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._clashing = clashing_roots(session.atlas)
-        self._local = [os.path.realpath(entry.path) for entry in session.config.tracked if entry.local]
+        self.local = local_paths(session)
         self._opted_in = [
             os.path.realpath(entry.path) for entry in session.config.tracked if entry.sync_git_files
         ]
+
+    def is_local(self, *paths: str) -> bool:
+        return any(within(path, folder) for folder in self.local for path in paths)
+
+    def has_notes_to_send(self, scope: Scope) -> bool:
+        refusals = map(self.refusal, catalog.filled_files(self._session.index, scope))
+        return any(not (refusal and refusal.by_design) for refusal in refusals)
 
     def refusal(self, key: Key) -> Unsynced | None:
         atlas, found = self._session.atlas, locate(self._session.atlas.scopes, key)
@@ -53,7 +64,7 @@ class Gate:
             return "its folder is not on this machine"
         if not allowed.allows(relative) or real == os.path.realpath(session.places.config):
             return "it is not a memory file here"
-        if any(within(each, folder) for folder in self._local for each in (path, real, scope.root)):
+        if self.is_local(path, real, scope.root):
             return LOCAL
         if why := session.atlas.traits(key)[1].history_only:
             return why
@@ -93,3 +104,17 @@ def _has_case_twin(path: str) -> bool:
     return ignores_case and unicodedata.normalize("NFC", name) not in {
         unicodedata.normalize("NFC", n) for n in os.listdir(folder)
     }
+
+
+def clash(prefix: str) -> str:
+    return (
+        f"its {BY_SLUG[prefix].title} auto memory has the same slug as another workspace's; rename one folder"
+    )
+
+
+def clashing_roots(atlas: Atlas) -> list[str]:
+    roots = [
+        scope.root for scope in atlas.active if scope.layout in PROJECTS and scope.id not in atlas.absent
+    ]
+    slugs = Counter(map(slug, roots))
+    return [root for root in roots if slugs[slug(root)] > 1]

@@ -6,7 +6,6 @@ unchecked, and no private object can be pushed. It is a cache: the remote holds 
 
 import json
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import islice
@@ -14,9 +13,13 @@ from typing import Any, NamedTuple
 
 from memsyncd.errors import Damaged, Refused
 from memsyncd.model import AGENT_NAME, MAX_FILE_SIZE, Action, Change, Key, Origin
-from memsyncd.store import layout, objects
+from memsyncd.places import ENCRYPTED
+from memsyncd.store import layout, objects, upkeep
 from memsyncd.store.layout import MANIFEST, SHARED, Entry
-from memsyncd.store.objects import GIT_ERRORS, Commit, Edit, Objects
+from memsyncd.store.objects import Commit, Edit, Objects
+from memsyncd.store.setup import Setup
+from memsyncd.sync.encrypted import BUNDLE, EncryptedRemote
+from memsyncd.sync.keys import WHERE, NeedsKey
 from memsyncd.sync.transport import Remote
 
 _MOST_FILES = 200_000
@@ -31,6 +34,12 @@ class Published(NamedTuple):
     witness: str
     """A commit of its author's journal. Whoever has that commit has all that this one brought."""
     erased: list[str]
+
+
+class Moved(Refused):
+    def __init__(self, url: str) -> None:
+        message = f"another machine has moved your memory from {url} to a new remote, so nothing is sent here"
+        super().__init__(message, f"run memsync sync --remote NEW-URL, which asks for the new key; {WHERE}")
 
 
 def read_commit(commit: Commit) -> Published:
@@ -61,31 +70,47 @@ def is_usable(store: Objects, blob: str | None) -> bool:
 
 
 class Mirror:
-    def __init__(self, path: str, url: str) -> None:
-        self.path, self.remote = path, Remote(path, url)
-        try:
-            self.objects = Objects(path)
-        except GIT_ERRORS:
-            shutil.rmtree(path, ignore_errors=True)
-            objects.create(path, SHARED)
-            self.objects = Objects(path)
-        self.tip = layout.read_ref(path, SHARED)
+    def __init__(self, path: str, url: str, setup: Setup) -> None:
+        self.path, self.url, self.setup = path, url, setup
+        self.objects, self.tip = objects.open_cache(path, SHARED), layout.read_ref(path, SHARED)
+        self.remote: Remote | EncryptedRemote = Remote(path, url)
+        if setup.key:
+            is_proven = setup.proven == self.remote.shown
+            self.remote = EncryptedRemote(self.objects, url, setup.key, is_proven=is_proven)
+
+    @property
+    def head(self) -> str | None:
+        """The commit of the remote's own branch, as last fetched."""
+        return self.remote.position.head if isinstance(self.remote, EncryptedRemote) else self.tip
+
+    @property
+    def foreign(self) -> tuple[str, ...]:
+        return self.remote.position.foreign if isinstance(self.remote, EncryptedRemote) else ()
+
+    def sweep(self) -> bool:
+        """Says whether a power cut had left torn objects."""
+        return upkeep.sweep(self.path, SHARED) | upkeep.sweep(f"{self.path}/{ENCRYPTED}", SHARED)
 
     def fetch(self) -> str | None:
         """The remote's tip, checked and present here. `accept` makes it ours."""
         tip = self.remote.tip()
-        if tip and tip != self.tip:
-            tip = self.remote.fetch()
+        if tip and tip != self.tip and (tip := self.remote.fetch()):
+            commits = [self.objects.commit(tip)] if self.tip else self.objects.ancestry(tip)
+            if not self.setup.key and any(self.objects.lookup(commit.tree, BUNDLE) for commit in commits):
+                raise NeedsKey(f"{self.remote.shown} is encrypted, and this machine has no key")
             try:
-                if not self._manifest(tip).get("shared"):
-                    raise self.remote.unrelated()
+                manifest = self._manifest(tip)
             except Damaged as error:
                 raise self.remote.unrelated() from error
+            if manifest.get("moved"):
+                raise Moved(self.remote.shown)
+            if not manifest.get("shared"):
+                raise self.remote.unrelated()
         return tip
 
     def _manifest(self, tip: str) -> dict[str, Any]:
         blob = self.objects.lookup(self.objects.commit(tip).tree, MANIFEST)
-        return layout.read_manifest(self.content(blob) or b"", "the remote")
+        return layout.read_manifest(self.content(blob) or b"", "the remote", layout.CLOSED_FORMAT)
 
     def manifest(self) -> dict[str, Any]:
         return self._manifest(self.tip) if self.tip else _MANIFEST
@@ -141,11 +166,13 @@ class Mirror:
     ) -> str:
         blobs = {key: None if data is None else self.objects.write_blob(data) for key, data in files.items()}
         message = layout.message(Entry(change, blobs, renames)) + trailers
-        if not parent:
+        if not parent and MANIFEST not in blobs:
             blobs[MANIFEST] = self.objects.write_blob(json.dumps(_MANIFEST).encode())
         tree = self.objects.write_tree(parent and self.objects.commit(parent).tree, blobs)
         return self.objects.write_commit(tree, parent, change.time, message)
 
-    def write_manifest(self, parent: str, change: Change, settings: Mapping[str, object]) -> str:
-        content = json.dumps({**self._manifest(parent), **settings}, indent=1).encode()
+    def write_manifest(self, parent: str | None, change: Change, settings: Mapping[str, object]) -> str:
+        content = json.dumps(
+            {**(self._manifest(parent) if parent else _MANIFEST), **settings}, indent=1
+        ).encode()
         return self.write(parent, change, {MANIFEST: content}, "")

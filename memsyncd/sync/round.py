@@ -10,8 +10,9 @@ from memsyncd.record.replace import NotReplaced
 from memsyncd.session import Session
 from memsyncd.store import sync_state
 from memsyncd.store.sync_state import LINKS, Link, SyncStatus
-from memsyncd.sync import directory, tombstones
+from memsyncd.sync import consent, directory, tombstones
 from memsyncd.sync.gate import Gate
+from memsyncd.sync.identity import owners
 from memsyncd.sync.mend import mend
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.outbox import START
@@ -36,13 +37,15 @@ class Report:
     """Something waits for another sync, even if nothing else happens."""
     push_error: SyncFailed | None = None
     """What came in is complete all the same."""
+    owners: dict[str, list[str]] = field(default_factory=dict)
+    """Those of the projects that sync, each with its spellings."""
 
 
-def advance(session: Session, mirror: Mirror) -> bool:
-    """Fetches. Says whether the published history was rewritten."""
+def advance(session: Session, mirror: Mirror, *, dry_run: bool = False) -> bool:
+    """Fetches. Says whether the published history may not be the one that was fetched before."""
     old, new = mirror.tip, mirror.fetch()
-    rewritten = bool(old) and all(commit.id != old for commit in mirror.objects.ancestry(new))
-    if rewritten and old and new:
+    rewritten = not old or all(commit.id != old for commit in mirror.objects.ancestry(new))
+    if rewritten and new and not dry_run:
         tombstones.note_tombstones(session, mirror, old, new)
     mirror.accept(new)
     return rewritten
@@ -50,18 +53,28 @@ def advance(session: Session, mirror: Mirror) -> bool:
 
 class Rounds:
     def __init__(
-        self, session: Session, mirror: Mirror, *, send: bool, dry_run: bool, is_asked: bool
+        self,
+        session: Session,
+        mirror: Mirror,
+        *,
+        send: bool,
+        dry_run: bool,
+        is_asked: bool,
+        any_owner: bool = False,
     ) -> None:
         """When the user has asked for this sync, it also offers the host what that has just refused."""
         self._session, self._mirror = session, mirror
         self._send, self._dry_run, self._is_asked = send, dry_run, is_asked
         self._unwritable: dict[Key, str] = {}
+        self._any_owner = any_owner
+        self._gate: Gate
         self.report = Report()
 
     def run_one(self) -> bool:
         """False if the push lost a race."""
         session, mirror, report = self._session, self._mirror, self.report
-        rewritten = advance(session, mirror)
+        rewritten = advance(session, mirror, dry_run=self._dry_run)
+        consent.check_is_set_up(session, mirror, dry_run=self._dry_run)
         report.mended += [] if self._dry_run else mend(session)
         while True:
             try:
@@ -73,6 +86,8 @@ class Rounds:
                 self._unwritable[error.key] = error.strerror or "an unknown fault"
                 session.settle()
         links = attached.links
+        named = (link.project for s, link in links.items() if not session.atlas.scopes[s].identity)
+        report.owners = {names[-1]: names for names in map(owners, filter(None, named))}
         save = partial(LINKS.save, session.places, stored | links)
         if not self._dry_run:
             save()
@@ -80,7 +95,7 @@ class Rounds:
         report.changes_in += len(pulled.changes)
         report.left_out += pulled.left_out
 
-        plan = partial(Push, session, mirror, links, Gate(session), pulled)
+        plan = partial(Push, session, mirror, links, self._gate, pulled)
         refused = {} if self._is_asked else still_refused(session, links)
         push = plan(refused)
         report.unfinished = pulled.again or bool(push.parcels and not self._send)
@@ -99,17 +114,19 @@ class Rounds:
             finally:
                 report.sent |= sender.sent
                 report.changes_out += sender.changes
+        if not self._dry_run:
+            consent.note_proven(session, mirror)
         report.status = self._status(attached, pulled, push)
         return True
 
     def _pull(self, rewritten: bool) -> tuple[Attached, dict[str, Link], Pulled]:
         session, index, stored = self._session, self._session.index, sync_state.links(self._session.places)
         attached = self._attach(stored)
-        pull = Pull(session, self._mirror, attached.links, Gate(session), self._unwritable)
+        pull = Pull(session, self._mirror, attached.links, self._gate, self._unwritable)
         for scope, link in attached.links.items():
             if first := scope not in stored or stored[scope].shared != link.shared:
                 link.seen = unsent.last_local_change(index) or START
-            if rewritten:
+            if rewritten and not first:
                 link.waiting = {file.key.path: False for file in catalog.under(index, scope)} | link.waiting
             pull.add_scope(scope, first)
         for scope in stored.keys() - attached.links.keys():
@@ -120,8 +137,9 @@ class Rounds:
         session, mirror, listed = self._session, self._mirror, directory.read(self._mirror)
         while True:
             session.index.close()
-            matcher = Matcher(session.atlas, stored, listed, mirror.scopes(mirror.tip))
-            attached = matcher.attach(catalog.filled_scopes(session.index))
+            self._gate = Gate(session)
+            matcher = Matcher(session.atlas, self._gate, mirror, stored)
+            attached = matcher.attach(catalog.filled_scopes(session.index), any_owner=self._any_owner)
             if self._dry_run or not directory.adopt_subfolders(session, attached.links, listed):
                 return attached
             session.scan()
@@ -138,4 +156,6 @@ class Rounds:
             excluded=tuple(excluded.values()),
             blocked=tuple(blocked.values()),
             absent=tuple(absent),
+            is_encrypted=bool(mirror.setup.key),
+            foreign=mirror.foreign,
         )

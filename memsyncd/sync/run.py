@@ -6,16 +6,17 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from memsyncd.errors import Damaged, MemsyncError, Refused, explain
 from memsyncd.model import AlertKind
 from memsyncd.session import Session
-from memsyncd.store import sync_state, upkeep
-from memsyncd.store.layout import SHARED
+from memsyncd.store import sync_state
 from memsyncd.store.lock import locked
 from memsyncd.store.presence import Failure
+from memsyncd.store.setup import Setup
 from memsyncd.store.sync_state import STATUS
+from memsyncd.sync.consent import setup_for
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.round import Report, Rounds
 from memsyncd.sync.transport import TRANSFER_SECONDS, SyncFailed
@@ -30,17 +31,30 @@ def remote_url(session: Session) -> str:
     return session.config.remote
 
 
+def lock(session: Session) -> AbstractContextManager[None]:
+    return locked(session.places.file("sync.lock"), 2 * TRANSFER_SECONDS)
+
+
 @contextmanager
-def open_mirror(session: Session, url: str) -> Iterator[Mirror]:
-    with locked(session.places.file("sync.lock"), 2 * TRANSFER_SECONDS):
-        yield Mirror(session.places.mirror, url)
+def open_mirror(session: Session) -> Iterator[Mirror]:
+    """The remote and its key are read under the lock, since a move changes both."""
+    with lock(session):
+        session.settings.reload()
+        url = remote_url(session)
+        yield Mirror(session.places.mirror, url, setup_for(session, url))
 
 
-def preview(session: Session, url: str) -> Report:
+@contextmanager
+def scratch_mirror(session: Session, url: str, setup: Setup) -> Iterator[Mirror]:
+    with tempfile.TemporaryDirectory(dir=session.places.data, prefix="preview-") as folder:
+        yield Mirror(f"{folder}/shared.git", url, setup)
+
+
+def preview(session: Session, url: str, setup: Setup, *, any_owner: bool = False) -> Report:
     """Changes nothing, here or there."""
     session.catch_up()
-    with tempfile.TemporaryDirectory(dir=session.places.data, prefix="preview-") as folder:
-        rounds = Rounds(session, Mirror(f"{folder}/shared.git", url), send=False, dry_run=True, is_asked=True)
+    with scratch_mirror(session, url, setup) as mirror:
+        rounds = Rounds(session, mirror, send=False, dry_run=True, is_asked=True, any_owner=any_owner)
         rounds.run_one()
     return rounds.report
 
@@ -48,20 +62,21 @@ def preview(session: Session, url: str) -> Report:
 def sync(session: Session, *, send: bool = True, is_asked: bool = True) -> Report:
     """With `send` off, it only takes changes in."""
     session.catch_up()
-    url, places = remote_url(session), session.places
+    remote_url(session)
+    places = session.places
     try:
-        if session.settings.error:
-            raise session.settings.error  # The broken edit may be the one that makes a scope private.
-        with open_mirror(session, url) as mirror:
+        with open_mirror(session) as mirror:
+            if session.settings.error:
+                raise session.settings.error  # The broken edit may be the one that makes a scope private.
             try:
                 report = _rounds(session, mirror, send, is_asked)
-                if report.push_error and upkeep.sweep(mirror.path, SHARED):
+                if report.push_error and mirror.sweep():
                     raise Damaged("its copy of the published history")
             except (Damaged, SyncFailed) as fault:
-                if isinstance(fault, SyncFailed) and not upkeep.sweep(mirror.path, SHARED):
+                if isinstance(fault, SyncFailed) and not mirror.sweep():
                     raise
                 shutil.rmtree(mirror.path)
-                report = _rounds(session, Mirror(mirror.path, url), send, is_asked)
+                report = _rounds(session, Mirror(mirror.path, mirror.url, mirror.setup), send, is_asked)
     except (MemsyncError, OSError) as raised:
         STATUS.save(places, sync_state.status(places)._replace(failure=_failure(explain(raised))))
         raise
@@ -78,7 +93,7 @@ def _failure(error: MemsyncError) -> Failure:
 
 def remote_has_moved(session: Session) -> bool:
     """A poll: whether the remote has moved."""
-    with open_mirror(session, remote_url(session)) as mirror:
+    with open_mirror(session) as mirror:
         moved = mirror.remote.tip() != mirror.tip
     status = sync_state.status(session.places)
     if not moved and not status.failure:

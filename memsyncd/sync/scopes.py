@@ -8,16 +8,17 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from memsyncd.agents.lists import slug
-from memsyncd.agents.table import BY_SLUG, PROJECTS, WORKSPACE, annex_layout
+from memsyncd.agents.table import BY_SLUG, WORKSPACE, annex_layout
 from memsyncd.disk.projects import Checkout, checkout_at
 from memsyncd.disk.read import is_present
 from memsyncd.model import NAMED, Scope
 from memsyncd.store.project_git import is_shallow
-from memsyncd.store.sync_state import Link, Listing, Project, Unsynced
+from memsyncd.store.sync_state import Link, Project, Unsynced
+from memsyncd.sync import directory
+from memsyncd.sync.gate import LOCAL, Gate, clash, clashing_roots
 from memsyncd.sync.identity import owners, project_of
+from memsyncd.sync.mirror import Mirror
 from memsyncd.workspace.atlas import Atlas
-
-LOCAL = "it is tracked with --local"
 
 
 @dataclass
@@ -28,45 +29,78 @@ class Attached:
     """Why the others that have files do not."""
     here: set[str] = field(default_factory=set)
     """The published ids that have a folder on this machine."""
+    private: set[str] = field(default_factory=set)
+    """Those of them that are local."""
+    waiting: dict[str, Link] = field(default_factory=dict)
+    """For each project that the user has still to let out."""
 
 
 class Matcher:
-    def __init__(
-        self, atlas: Atlas, stored: Mapping[str, Link], listed: Mapping[str, Listing], published: set[str]
-    ) -> None:
-        self._atlas, self._stored, self._listed, self._published = atlas, stored, listed, published
+    def __init__(self, atlas: Atlas, gate: Gate, mirror: Mirror, stored: Mapping[str, Link]) -> None:
+        self._atlas, self._gate, self._stored = atlas, gate, stored
+        self._listed, self._published = directory.read(mirror), mirror.scopes(mirror.tip)
+        self._withdrawn, self._setup = directory.withdrawn(mirror), mirror.setup
 
-    def attach(self, filled: set[str]) -> Attached:
-        atlas, found = self._atlas, Attached()
+    def attach(self, filled: set[str], *, any_owner: bool = False) -> Attached:
+        atlas, found, left = self._atlas, Attached(), dict[str, Unsynced]()
         for scope in atlas.active:
             # A folder of memsync's own is made by its first file, which may come from the remote.
-            if not (is_present(scope.mounts[0]) or (scope.is_own and scope.id not in atlas.absent)):
+            is_here = is_present(scope.mounts[0]) or (scope.is_own and scope.id not in atlas.absent)
+            result, private = self._link(scope) if is_here else None, self._why_private(scope)
+            link = result if isinstance(result, Link) else self._stored.get(scope.id)
+            ids = {link.shared, *link.aliases} if link else set()
+            found.private |= ids if private else set()
+            if not result:
                 continue
-            result, private = self._link(scope), self._why_private(scope)
-            if link := (result if isinstance(result, Link) else self._stored.get(scope.id)):
-                found.here |= {link.shared, *link.aliases}
+            found.here |= ids
             if private:
                 found.unsynced.append(Unsynced(scope.root, private, by_design=True))
-            elif isinstance(result, Link):
+            elif isinstance(result, Unsynced):
+                left[scope.id] = result
+            elif why := self._why_waiting(scope, result, any_owner):
+                found.waiting[scope.id], left[scope.id] = result, Unsynced(scope.root, why)
+            else:
                 found.links[scope.id] = result
-            elif scope.id in filled or not result.by_design:
-                found.unsynced.append(result)
         for scope in self._second_clones(found.links):
             del found.links[scope.id]
             reason = f"another folder here is the same project; name this one with {_naming(scope)}"
-            found.unsynced += [Unsynced(scope.root, reason)] if scope.id in filled else []
+            left[scope.id] = Unsynced(scope.root, reason)
+        for scope_id, each in left.items():
+            is_cut_off = scope_id in self._stored and scope_id not in found.waiting
+            if is_cut_off or scope_id in filled:
+                is_due = is_cut_off or self._gate.has_notes_to_send(atlas.scopes[scope_id])
+                found.unsynced.append(each if is_due else each._replace(by_design=True))
         found.unsynced += _clashes(atlas)
         return found
+
+    def _why_waiting(self, scope: Scope, link: Link, any_owner: bool) -> str | None:
+        if link.shared in self._published or link.shared in self._setup.added:
+            return None
+        named = owners(link.project) if link.project and not scope.identity else []
+        if link.shared in self._withdrawn:
+            why = "another machine has taken it off the remote"
+        elif named and not any_owner and set(named).isdisjoint(self._setup.owners):
+            why = f"it belongs to {named[-1]}, and waits for your yes"
+        else:
+            return None
+        path = shlex.quote(scope.root)
+        return (
+            f"{why}; to let it out: memsync sync --add {path}; to keep it here: memsync track {path} --local"
+        )
 
     def has_another_remote(self, scope: Scope) -> bool:
         return scope.id in self._stored and isinstance(self._link(scope), Unsynced)
 
     def _why_private(self, scope: Scope) -> str | None:
-        if scope.local:
+        if scope.local or self._gate.is_local(scope.root):
             return LOCAL
         gone = map(self._atlas.scopes.__getitem__, () if scope.id in self._stored else self._atlas.absent)
         was = next((s for s in gone if s.local and 0 != s.mounts[0].inode == scope.mounts[0].inode), None)
-        return f"it seems to be {was.name}, renamed, which is tracked with --local" if was else None
+        return (
+            f"it seems to be {was.name}, renamed, which is tracked with --local"
+            if was and was != scope
+            else None
+        )
 
     def _link(self, scope: Scope) -> Link | Unsynced:
         old, checkout = self._stored.get(scope.id), _checkout_of(scope)
@@ -159,20 +193,6 @@ def _known_as(link: Link, aliases: tuple[str, ...]) -> Link:
 
 def _naming(scope: Scope) -> str:
     return f"memsync track {shlex.quote(scope.root)} --name {shlex.quote(scope.name)}"
-
-
-def clash(prefix: str) -> str:
-    return (
-        f"its {BY_SLUG[prefix].title} auto memory has the same slug as another workspace's; rename one folder"
-    )
-
-
-def clashing_roots(atlas: Atlas) -> list[str]:
-    roots = [
-        scope.root for scope in atlas.active if scope.layout in PROJECTS and scope.id not in atlas.absent
-    ]
-    slugs = Counter(map(slug, roots))
-    return [root for root in roots if slugs[slug(root)] > 1]
 
 
 def _clashes(atlas: Atlas) -> Iterator[Unsynced]:

@@ -1,17 +1,22 @@
 """Looks at each version before it goes out."""
 
 import os
+import shlex
 
 from memsyncd.model import Key, secret_id
 from memsyncd.notes import flaws, secrets
 from memsyncd.session import Session
 from memsyncd.store import state
-from memsyncd.sync import tombstones
+from memsyncd.store.setup import Setup
+from memsyncd.sync import privacy, tombstones
+from memsyncd.sync.gate import Gate
 
 
 class Screen:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, gate: Gate, setup: Setup) -> None:
         self._session, self._accepted = session, state.accepted(session.places)
+        self._mention, self._added = privacy.mentions(session, gate.local), setup.added
+        self._doubted = tombstones.doubted(session)
         self.erase = tombstones.without_erased(session)
 
     def objection(self, key: Key, content: bytes | None, published: bytes | None) -> str | None:
@@ -23,7 +28,16 @@ class Screen:
             alert = secret_id(key, secret.value)
             if alert not in self._accepted and secret.value not in (published or b""):
                 return f"it holds what looks like {secret.kind}; see memsync resolve {alert}"
-        return None
+        if key in self._doubted:
+            why = "another machine has purged a text from it that may still be here; memsync purge that text"
+        elif key not in self._added and self._mentions(content) > self._mentions(published):
+            why = "it has the path of a --local folder; forget that note"
+        else:
+            return None
+        return f"{why}, or run memsync sync --add {shlex.quote(self._session.atlas.path_of(key))}"
+
+    def _mentions(self, content: bytes | None) -> int:
+        return len(self._mention.findall(content)) if self._mention and content else 0
 
     def is_fit(self, key: Key, content: bytes | None, published: bytes | None) -> bool:
         """For a version that is not the file as it stands, which no alert speaks for."""

@@ -88,7 +88,7 @@ class Sender:
     def _push(self, push: Push, *, describe: bool = False) -> Push:
         mirror, digests = self._mirror, dict[str, str]()
         tip = push.commit() or mirror.tip
-        if tip and describe:
+        if describe:
             tip, digests = self._describe(tip)
         if tip and tip != mirror.tip:
             if not mirror.remote.push(tip):
@@ -102,8 +102,11 @@ class Sender:
         self.changes += len(push.parcels)
         return push
 
-    def _describe(self, tip: str) -> tuple[str, dict[str, str]]:
-        """A scope's name stays here until one of its files has gone out."""
+    def _describe(self, tip: str | None) -> tuple[str, dict[str, str]]:
+        """A scope's name stays here until one of its files has gone out.
+
+        An empty remote is begun in any case, or the next machine would set it up again, with another key.
+        """
         session, mirror = self._session, self._mirror
         listed, published, digests = directory.read(mirror), mirror.scopes(tip), dict[str, str]()
         new = dict(listed)
@@ -112,7 +115,7 @@ class Sender:
                 digests[scope_id] = directory.digest(scope := session.atlas.scopes[scope_id], link)
                 if link.shared not in listed or digests[scope_id] != link.described:
                     new[link.shared] = directory.described(scope, link, listed.get(link.shared))
-        if new != listed:
+        if new != listed or not tip:
             change = Change.new(session.config.machine, Origin.SYNC, "all", Action.DESCRIBE)
             tip = mirror.write_manifest(tip, change, {"scopes": codec.encode(list(new.values()))})
         return tip, digests

@@ -5,36 +5,69 @@ of it. Only a machine that has the old history can tell from that what the text 
 """
 
 import re
-import shutil
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import suppress
 
-from memsyncd.errors import Damaged, MemsyncError, Refused
+from memsyncd.errors import MemsyncError, Refused
 from memsyncd.model import Action, Change, Key, Origin, alert_id
 from memsyncd.session import Session
-from memsyncd.store import objects, rewrite, state, sync_state
-from memsyncd.store.layout import AUTHOR, SHARED
-from memsyncd.store.objects import Commit, Edit
-from memsyncd.sync.mirror import Mirror, read_commit
+from memsyncd.store import state, sync_state
+from memsyncd.store.state import StateFile
+from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.republish import rewritten
 from memsyncd.workspace.erasure import SHORTEST, eraser, exact_pattern
 
 _TOMBSTONE = re.compile(r"([0-9a-f]{32}) (\d{1,9}) (\d{1,9}) (.+)")
+TOMBSTONES = StateFile("tombstones.json", dict[str, str], durable=True)
+"""Those that this machine has seen, each with the key of the file that it holds, if any."""
 
 
-def note_tombstones(session: Session, mirror: Mirror, old_tip: str, new_tip: str) -> None:
-    marks = [_TOMBSTONE.fullmatch(mark) for each in mirror.history(new_tip) for mark in each.erased]
-    wanted = {mark[1]: [other for other in marks if other and other[1] == mark[1]] for mark in marks if mark}
-    texts = state.erased(session.places)
-    known = {mark for each in mirror.history(old_tip) for mark in each.erased} if wanted else set()
-    for published in mirror.history(old_tip) if wanted else ():
+def note_tombstones(session: Session, mirror: Mirror, old_tip: str | None, new_tip: str) -> None:
+    """Without the old history the text cannot be known, so the file that a tombstone names is held."""
+    places, marks = session.places, {mark for each in mirror.history(new_tip) for mark in each.erased}
+    if not marks:
+        return
+    seen, texts = TOMBSTONES.load(places) or {}, state.erased(places)
+    known = seen.keys() | {mark for each in mirror.history(old_tip) for mark in each.erased}
+    scopes = {link.shared: scope for scope, link in sync_state.links(places).items()}
+    found = texts_at(mirror, old_tip, marks - known)
+    for mark in marks - known:
+        if (text := found.get(mark)) and text not in texts.values():
+            texts[alert_id("erased", mark)] = text
+        elif not text and (parts := _TOMBSTONE.fullmatch(mark)):
+            key = Key.unescape(parts[4])
+            seen[mark] = Key.of(scopes[key.scope], key.path) if key.scope in scopes else ""
+    if texts:
+        state.ERASED.save(places, texts)
+    TOMBSTONES.save(places, dict.fromkeys(marks, "") | seen)
+
+
+def texts_at(mirror: Mirror, tip: str | None, marks: Collection[str]) -> dict[str, bytes]:
+    """By tombstone, the text that it points to in that history."""
+    wanted, found = defaultdict[str, list[re.Match[str]]](list), {}
+    for mark in filter(None, map(_TOMBSTONE.fullmatch, marks)):
+        wanted[mark[1]].append(mark)
+    for published in mirror.history(tip) if wanted else ():
         for mark in wanted.get(published.change.id, ()):
             blob = mirror.objects.lookup(published.commit.tree, Key.unescape(mark[4]))
             with suppress(Refused):
                 text = (mirror.content(blob) or b"")[int(mark[2]) : int(mark[3])]
-                if mark[0] not in known and text not in texts.values() and len(text.strip()) >= SHORTEST:
-                    texts[alert_id("erased", mark[0])] = text
-    if texts:
-        state.ERASED.save(session.places, texts)
+                if len(text.strip()) >= SHORTEST:
+                    found[mark[0]] = text
+    return found
+
+
+def doubted(session: Session) -> set[str]:
+    return set((TOMBSTONES.load(session.places) or {}).values())
+
+
+def release(session: Session, keys: Container[str], marks: Iterable[str] = ()) -> None:
+    """Those files are no longer in doubt, and those tombstones need no heeding."""
+    seen = TOMBSTONES.load(session.places) or {}
+    now = {mark: "" if key in keys else key for mark, key in seen.items()} | dict.fromkeys(marks, "")
+    if now != seen:
+        TOMBSTONES.save(session.places, now)
 
 
 def without_erased(session: Session) -> Callable[[Key, bytes], bytes]:
@@ -55,18 +88,17 @@ def _published_eraser(session: Session, pattern: re.Pattern[bytes]) -> Callable[
     return by_published_key
 
 
-def places_of(session: Session, mirror: Mirror, pattern: re.Pattern[bytes]) -> dict[bytes, str]:
-    """For each spelling of the text, a tombstone for the place where it was first published."""
-    found, erase = dict[bytes, str](), _published_eraser(session, pattern)
+def places_of(session: Session, mirror: Mirror, pattern: re.Pattern[bytes]) -> dict[str, bytes]:
+    """A tombstone for the place where each spelling of the text was first published in each file."""
+    found, erase = dict[tuple[Key, bytes], str](), _published_eraser(session, pattern)
     for published in mirror.history(mirror.tip):
         for edit in mirror.edits(published.commit):
             content = mirror.content(edit.after) if mirror.is_usable(edit.after) else None
             if content and erase(edit.key, content) != content:
                 for match in pattern.finditer(content):
-                    found[match[0]] = (
-                        f"{published.change.id} {match.start()} {match.end()} {edit.key.escape()}"
-                    )
-    return found
+                    place = f"{published.change.id} {match.start()} {match.end()} {edit.key.escape()}"
+                    found[edit.key, match[0]] = place
+    return {mark: text for (_, text), mark in found.items()}
 
 
 def is_in(mirror: Mirror, pattern: re.Pattern[bytes]) -> bool:
@@ -75,37 +107,19 @@ def is_in(mirror: Mirror, pattern: re.Pattern[bytes]) -> bool:
 
 
 def purge_remote(
-    session: Session, mirror: Mirror, pattern: re.Pattern[bytes], marks: list[str], url: str
+    session: Session, mirror: Mirror, pattern: re.Pattern[bytes], marks: Collection[str]
 ) -> None:
     """The only push that is not a fast-forward. It fails if anyone has pushed since the fetch."""
-    erase, path = _published_eraser(session, pattern), f"{mirror.path}.new"
-
-    def content(_: Commit, edit: Edit) -> bytes:
-        if not mirror.is_usable(edit.after):
-            raise Damaged("a version is not a plain file")  # So that it is left out.
-        return erase(edit.key, mirror.content(edit.after) or b"")
-
-    tombstones = "".join(f"Erased: {mark}\n" for mark in marks)
-    shutil.rmtree(path, ignore_errors=True)
-    try:
-        objects.create(path, SHARED)
-        commits = [_with_id(each) for each in mirror.objects.ancestry(mirror.tip)][::-1]
-        rewrite.copy(mirror.objects, path, SHARED, commits, content, session.progress)
-        fresh = Mirror(path, url)
-        tip = fresh.write(
-            fresh.tip, Change.new(session.config.machine, Origin.SYNC, "all", Action.PURGE), {}, tombstones
-        )
-        if not fresh.remote.push(tip, replacing=mirror.tip):
+    erase, tombstones = _published_eraser(session, pattern), "".join(f"Erased: {mark}\n" for mark in marks)
+    with rewritten(session, mirror, erase, mirror.url, mirror.setup) as fresh:
+        change = Change.new(session.config.machine, Origin.SYNC, "all", Action.PURGE)
+        tip = fresh.write(fresh.tip, change, {}, tombstones)
+        if places_of(session, fresh, pattern):
+            raise MemsyncError(
+                "the text could not be cut out of the published history", "report this as a bug"
+            )
+        release(session, (), marks)
+        if not fresh.remote.push(tip, replacing=mirror.head):
             raise MemsyncError(
                 "another machine has just pushed, so nothing was purged", "run the purge again"
             )
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
-
-
-def _with_id(commit: Commit) -> Commit:
-    """A commit made by hand is known by its hash, which a rewrite changes."""
-    change_id = read_commit(commit).change.id
-    if change_id in commit.message:
-        return commit._replace(author=AUTHOR)
-    return commit._replace(author=AUTHOR, message=f"edit\n\nChange-Id: {change_id}\n")

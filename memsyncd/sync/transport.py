@@ -48,7 +48,11 @@ class _LostRace(SyncFailed):
     pass
 
 
-class Rejected(SyncFailed):
+class Forbidden(SyncFailed):
+    """The host has a rule against this push."""
+
+
+class Rejected(Forbidden):
     """The host refused something in what was pushed."""
 
     def __init__(self, message: str, words: str) -> None:
@@ -59,6 +63,7 @@ class Rejected(SyncFailed):
 class Remote:
     def __init__(self, mirror: str, url: str) -> None:
         self._mirror, self._url = mirror, url
+        self.shown = without_credentials(url)
 
     def tip(self) -> str | None:
         """None for a remote that is empty."""
@@ -69,7 +74,7 @@ class Remote:
         return branches.get(SHARED)
 
     def unrelated(self) -> Refused:
-        message = f"{without_credentials(self._url)} holds something other than memsync's history"
+        message = f"{self.shown} holds something other than memsync's history"
         return Refused(message, "use an empty repository, made without a README")
 
     def fetch(self) -> str:
@@ -89,15 +94,14 @@ class Remote:
         return True
 
     def _run(self, seconds: float, *arguments: str) -> str:
-        shown = without_credentials(self._url)
         with suppress(subprocess.TimeoutExpired):
             result = git.run(
                 self._mirror, *arguments, seconds=seconds, variables=_NO_PROMPTS, users_config=True
             )
             if not result.returncode:
                 return result.stdout
-            raise _failure(f"git {arguments[0]} failed for {shown}", without_credentials(result.stderr))
-        raise SyncFailed(f"{shown} did not answer within {seconds:g} s", _CONNECTION)
+            raise _failure(f"git {arguments[0]} failed for {self.shown}", without_credentials(result.stderr))
+        raise SyncFailed(f"{self.shown} did not answer within {seconds:g} s", _CONNECTION)
 
 
 def _failure(what: str, errors: str) -> SyncFailed:
@@ -111,7 +115,7 @@ def _failure(what: str, errors: str) -> SyncFailed:
         if not _BRANCH_RULE.search(said):
             return Rejected(f"{what}: {words}", words)
         hint = "in the host's settings, lift that rule for the branch called shared"
-        return SyncFailed(f"{what}: {words}", hint)
+        return Forbidden(f"{what}: {words}", hint)
     hints = (hint for pattern, hint in _REMEDIES.items() if re.search(pattern, said))
     hint = next(hints, "mend what git names, then run: memsync sync")
     if "Permission denied (" in said and not os.environ.get("SSH_AUTH_SOCK"):

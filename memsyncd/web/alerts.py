@@ -81,7 +81,7 @@ def _purge(alert: Alert) -> Answer:
     plan = purge.plan(session, purge.pattern_of_alert(session, alert.id))
     if request.method != "POST":
         return render_template("purge.html", plan=plan)
-    purge.check_reach(plan, "remote" in request.form)
+    purge.check(plan, "remote" in request.form)
     purge.purge(session, plan)
     return site().say(
         Notice("Purged. Rotate that secret too: backups and transcripts may hold it."), ".alerts"
@@ -91,5 +91,7 @@ def _purge(alert: Alert) -> Answer:
 @views.post("/sync")
 def sync() -> Response:
     report = run.sync(site().session)
+    if report.push_error:
+        raise report.push_error
     said = f"Synced. Changes received: {report.changes_in:,}. Sent: {report.changes_out:,}."
     return site().say(Notice(said), ".alerts")

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from urllib.parse import quote, unquote_to_bytes
 
 from memsyncd.errors import Refused
 from memsyncd.model import Key, Scope
@@ -12,12 +13,12 @@ from memsyncd.notes.format import Malformed, without
 from memsyncd.workspace.traits import format_of
 
 SHORTEST = 4
-_BETWEEN_WORDS = rb"(?:\s|\\[nrt]|(?<=[\n >])>|\xc2\xa0)+"
-"""Also a line break in a quotation, and white space as JSON writes it."""
+_BETWEEN_WORDS = rb"(?:(?:\s|\\[nrt]|(?<=[\n >])>|\xc2\xa0|%20)+|\+)"
+"""Also a line break in a quotation, and white space as JSON or a URL writes it."""
 
 
 def pattern_for(text: bytes) -> re.Pattern[bytes]:
-    """Whatever its letter case, however it is wrapped or accented, and also as JSON or UTF-16 has it."""
+    """Whatever its case, wrapping or accents, and also as JSON, a URL or UTF-16 has it."""
     said = unicodedata.normalize("NFC", _checked(text).decode(errors="surrogateescape"))
     words = (b"".join(map(_spellings, word)) for word in said.split())
     wide = re.escape(said.encode("utf-16-le", "surrogatepass"))
@@ -26,8 +27,21 @@ def pattern_for(text: bytes) -> re.Pattern[bytes]:
 
 def exact_pattern(text: bytes, *, whole_word: bool) -> re.Pattern[bytes]:
     """For a text that nobody typed, and that must not take ordinary words with it."""
-    body = _BETWEEN_WORDS.join(map(re.escape, _checked(text).split()))
-    return re.compile(rb"(?:(?<![A-Za-z0-9])|(?<=\\n))%s(?![A-Za-z0-9])" % body if whole_word else body)
+    forms = dict.fromkeys((_checked(text), unquote_to_bytes(text).strip()))
+    body = b"|".join(
+        _BETWEEN_WORDS.join(b"".join(_or_encoded(bytes([byte])) for byte in word) for word in form.split())
+        for form in forms
+        if len(form) >= SHORTEST
+    )
+    start = rb"(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%[0-9A-Fa-f]{2}))"
+    return re.compile(start + b"(?:" + body + b")(?![A-Za-z0-9])" if whole_word else body)
+
+
+def _or_encoded(character: bytes) -> bytes:
+    """Also as a URL has it."""
+    if character.isalnum():
+        return character
+    return b"(?:(?i:%s)|%s)" % (b"".join(b"%%%02X" % byte for byte in character), re.escape(character))
 
 
 def _checked(text: bytes) -> bytes:
@@ -39,10 +53,12 @@ def _checked(text: bytes) -> bytes:
 
 def _spellings(character: str) -> bytes:
     if character.isascii() and character not in '"\\':
-        return re.escape(character.encode())
+        return _or_encoded(character.encode())
     cases = {character, character.lower(), character.upper()}
     forms = cases | {unicodedata.normalize("NFD", case) for case in cases}
-    forms |= {json.dumps(form)[1:-1] for form in forms}
+    forms |= {
+        each for form in forms for each in (json.dumps(form)[1:-1], quote(form, errors="surrogateescape"))
+    }
     encoded = sorted((form.encode(errors="surrogateescape") for form in forms), key=len, reverse=True)
     return b"(?:%s)" % b"|".join(map(re.escape, encoded))
 

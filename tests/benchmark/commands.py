@@ -99,6 +99,6 @@ def latency(machine, notes):
 
     race("write to commit")
     machine.git("init", "--bare", remote := machine.home / "remote.git", cwd=machine.home)
-    machine.ok("sync", "--remote", remote, "--yes")
+    machine.join(remote)
     race("write to commit, with sync on")
     machine.ok("sync", "--stop")

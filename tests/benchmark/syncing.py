@@ -17,7 +17,7 @@ def joined(first, count):
     subprocess.run(["git", "init", "-q", "--bare", remote], check=True)
     machines = [first, *(Machine(first.home.parent / f"machine{n}").set_up() for n in range(1, count))]
     for machine in machines:
-        machine.ok("sync", "--remote", remote, "--yes")
+        machine.join(remote)
     return machines
 
 

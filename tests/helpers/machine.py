@@ -10,14 +10,20 @@ from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from click.testing import CliRunner
 
 from memsyncd.cli.main import memsync
 from memsyncd.places import Places
 from memsyncd.store import presence
+from memsyncd.store.setup import Setup
+from memsyncd.sync import keys
+from memsyncd.sync.mirror import Mirror
 
 LONG = bool(os.environ.get("MEMSYNC_LONG_TESTS"))
 MEMSYNC = [sys.executable, "-m", "memsyncd"]
+KEY = keys.generate()
+both_transports = pytest.mark.parametrize("key", [None, KEY], ids=["plain", "encrypted"])
 
 
 def wait_until(condition, seconds=30, step=0.005):
@@ -53,6 +59,15 @@ def texts(*machines):
     return [machine.read() for machine in machines]
 
 
+def decrypted(remote, key):
+    """A repository with the history that is published there."""
+    if not key:
+        return remote
+    mirror = Mirror(f"{remote}.decrypted", str(remote), Setup(key))
+    mirror.accept(mirror.fetch())
+    return mirror.path
+
+
 def everything_in(repository):
     command = ["git", "--git-dir", repository, "cat-file", "--batch-all-objects", "--batch"]
     return subprocess.run(command, capture_output=True, check=True).stdout
@@ -63,8 +78,8 @@ def append(path, line):
 
 
 class Machine:
-    def __init__(self, home):
-        self.home = home
+    def __init__(self, home, key=None):
+        self.home, self.key = home, key
         self.work = home / "work"
         self.work.mkdir(parents=True)
         self.memory = self.work / "MEMORY.md"
@@ -79,6 +94,11 @@ class Machine:
         self.ok("init", "--no-service", "--machine", self.home.name)
         self.ok("track", self.work, "--name", "work")
         return self
+
+    def join(self, remote):
+        """In plain text, which tests can look into, unless the machine was given a key."""
+        with mock.patch.dict(self.env, {"MEMSYNC_KEY": self.key} if self.key else {}):
+            return self.ok("sync", "--remote", remote, "--yes", *([] if self.key else ["--plain"]))
 
     def run(self, *arguments, input=None):
         with mock.patch.dict(os.environ, self.env, clear=True):

@@ -3,8 +3,15 @@
 import json
 
 from helpers.machine import write
+from memsyncd.store.setup import SETUP
 
 SHOP = "git@example.com:me/shop.git"
+
+
+def agree_to(machine, owner="example.com/me"):
+    """As if the preview at set-up had listed that owner."""
+    setup = SETUP.load(machine.places)
+    SETUP.save(machine.places, setup._replace(owners=(*setup.owners, owner)))
 
 
 def clone(machine, folder, url=SHOP, *, track=True):

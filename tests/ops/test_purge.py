@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from helpers.machine import write
+from helpers.machine import everything_in, write
 from helpers.samples import SECRET, entry, holders, store
 
 pytestmark = pytest.mark.usefixtures("no_grace")
@@ -71,7 +71,7 @@ def test_purge_sees_through_wrapping_and_accents_and_says_where_it_cannot_reach(
     machine.ok("untrack", other)
     assert "CLAUDE.md, which is no longer tracked" in machine.ok("purge", "RARE CAFÉ", "--yes")
     assert machine.read() == "> has a  habit\n"
-    assert "It stays in the name of" in machine.ok("purge", "MEMORY.md", "--yes")
+    assert "It stays in the name of" in machine.refused("purge", "MEMORY.md", "--yes")
 
 
 def test_the_users_git_config_changes_nothing_that_a_purge_stores(machine):
@@ -82,3 +82,47 @@ def test_the_users_git_config_changes_nothing_that_a_purge_stores(machine):
     machine.ok("purge", SECRET, "--yes")
     assert machine.versions() == ["- upper\n", "- upper\n- more\n"]
     assert machine.versions("work/memory.md") == ["- lower\n"]
+
+
+TOKEN = "q7Rk2Zp9Lm4Xv8Bn3Ty6"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"- Set API_BEARER_TOKEN={TOKEN} first\n", "- Set API_BEARER_TOKEN= first\n"),
+        (f"- GET /v1?api_key={TOKEN}&limit=5\n", "- GET /v1?api_key=&limit=5\n"),
+        (
+            "- The password is p@ss/W0rd+77\n- https://x.io/?next=a%3Dp%40ss%2fW0rd%2B77&y=1\n",
+            "- The password is \n- https://x.io/?next=a%3D&y=1\n",
+        ),
+        ("- db://me:p%40ssW0rd77@host/x\n- Try p@ssW0rd77 too\n", "- db://me:@host/x\n- Try  too\n"),
+    ],
+)
+def test_exactly_the_secret_goes(machine, before, after):
+    machine.record(before)
+    assert "Purged" in machine.fix(machine.alerts("secret")[0])
+    assert (machine.read(), machine.versions(), machine.alerts()) == (after, [after], [])
+
+
+@pytest.mark.parametrize("index_is_rebuilt", [False, True])
+def test_a_secret_stays_on_offer_while_history_has_it(machine, index_is_rebuilt):
+    machine.record("- a\n")
+    machine.record(f"- a\n- The token is {TOKEN}\n")
+    (alert,) = machine.alerts()
+    machine.record("- a\n")
+    if index_is_rebuilt:
+        Path(machine.places.file("index.db")).unlink()
+    (later,) = machine.alerts()
+    assert (later["id"], "its history does" in later["message"]) == (alert["id"], True)
+    machine.fix(later)
+    assert TOKEN.encode() not in everything_in(machine.repository)
+    assert machine.alerts() == []
+
+
+def test_purge_refuses_an_empty_plan_and_looks_again_before_it_says_so(machine, monkeypatch):
+    machine.record(f"- {SECRET}\n")
+    assert "nothing was purged" in machine.refused("purge", "marmalade", "--yes")
+    monkeypatch.setattr("memsyncd.ops.purge._purge_history", lambda *_: None)
+    said = machine.refused("purge", SECRET, "--yes")
+    assert "history.git" in said and "index.db" in said

@@ -168,7 +168,7 @@ def test_what_was_kept_from_sync_stays_so_after_a_move(machine, remote, choice, 
         machine.ok("track", machine.work, "--local")
     else:
         machine.ok(*choice, path)
-    machine.ok("sync", "--remote", remote, "--yes")
+    machine.join(remote)
     machine.ok("track", machine.work.rename(machine.home / "moved"), "--name", "work")
     machine.ok("sync")
     assert b"private" not in everything_in(remote)
@@ -179,5 +179,5 @@ def test_a_local_workspace_that_is_found_under_a_new_name_does_not_sync(machine,
     machine.record("- private\n")
     machine.ok("track", machine.work, "--local")
     machine.ok("track", machine.work.rename(machine.home / "moved"), "--name", "another")
-    assert "seems to be work" in machine.ok("sync", "--remote", remote, "--yes")
+    assert "seems to be work" in machine.join(remote)
     assert b"private" not in everything_in(remote)

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 from helpers import supervisor
-from helpers.machine import LONG, everything_in, python_with, sync, write
+from helpers.machine import LONG, both_transports, everything_in, python_with, sync, write
 from helpers.supervisor import KILL, Run
 
 pytestmark = [
@@ -82,6 +82,7 @@ def test_a_crash_at_any_step_of_a_revert_leaves_it_done_or_not_done(machine, sys
 
 
 @both
+@both_transports
 def test_a_crash_at_any_step_of_a_sync_loses_doubles_and_revives_nothing(pair, remote, power_cut):
     laptop, desktop = pair
     desktop.record("- a\n- c\n- from the desktop\n")

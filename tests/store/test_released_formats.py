@@ -53,6 +53,6 @@ def test_a_remote_of_format_1_can_be_joined(bare, tmp_path, no_grace):
     unpack("shared.fast-import", tmp_path / "remote.git")
     bare.ok("init", "--no-service")
     bare.ok("track", bare.work, "--name", "shop")
-    bare.ok("sync", "--remote", tmp_path / "remote.git", "--yes")
+    bare.join(tmp_path / "remote.git")
     assert bare.read() == NOW
     assert "Likes tea" in bare.ok("agent", "context", "--audience", "private", "--in", "Personal / General")

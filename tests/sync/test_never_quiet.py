@@ -102,7 +102,7 @@ def test_a_file_that_cannot_be_written_as_it_joins_still_sends_its_notes(pair, n
     c = new_machine("server").set_up()
     c.record("- From c\n")
     os.link(c.memory, c.home / "copy")
-    c.ok("sync", "--remote", remote, "--yes")
+    c.join(remote)
     sync(*pair)
     assert pair[0].read() == "- a\n- b\n- c\n- From c\n"
     assert not c.is_synced()

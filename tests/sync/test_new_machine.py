@@ -27,7 +27,7 @@ def long_used(machine, remote, monkeypatch):
             versions.append("".join(f"- Day {n} went by\n" for n in range(day + 1)))
             machine.record(versions[-1])
             if not day:
-                machine.ok("sync", "--remote", remote, "--yes")
+                machine.join(remote)
     machine.ok("sync")
     return versions
 
@@ -37,7 +37,7 @@ def test_every_published_version_is_there_by_the_time_it_was_written(long_used, 
     b = new_machine("desktop").set_up()
     if own:
         b.record(own)
-    b.ok("sync", "--remote", remote, "--yes")
+    b.join(remote)
     assert b.read() == long_used[-1] + (own or "")
     assert set(long_used) <= set(b.versions())
     assert b.alerts() == []
@@ -53,7 +53,7 @@ def test_every_published_version_is_there_by_the_time_it_was_written(long_used, 
 def test_a_stale_save_just_after_joining_is_mended(long_used, machine, new_machine, remote):
     b = new_machine("desktop").set_up()
     b.record("- Its own note\n")
-    b.ok("sync", "--remote", remote, "--yes")
+    b.join(remote)
     write(b.memory, "- Its own note\n- And another\n")
     sync(b, machine)
     assert texts(b, machine) == [long_used[-1] + "- Its own note\n- And another\n"] * 2
@@ -70,7 +70,7 @@ def test_a_join_keeps_a_note_under_another_heading_and_tells_of_what_it_leaves_o
         a.ok("sync")
     c = new_machine("server").set_up()
     c.record("## shop\n- Uses Redis\n\n## blog\n- Uses npm\n")
-    c.ok("sync", "--remote", remote, "--yes")
+    c.join(remote)
     assert "## blog\n- Uses npm\n" in c.read()
     assert "Redis" not in c.read()
     (alert,) = c.alerts()
@@ -120,7 +120,7 @@ def test_a_container_needs_two_lines_and_no_daemon(pair, new_machine, remote):
     box = new_machine("container")
     there = project(box, "workspace", track=False)
     box.ok("init", "--no-service")
-    box.ok("sync", "--remote", remote, "--yes")
+    box.join(remote)
     box.ok("agent", "connect", "claude", "--yes")
     assert '"Stop"' in (box.home / ".claude/settings.json").read_text()
     assert "Learned on the laptop" in box.hook("SessionStart", there)

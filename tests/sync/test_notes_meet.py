@@ -114,7 +114,7 @@ def test_a_joining_machine_keeps_a_note_that_was_removed_from_another_section(pa
     start(pair, "## shop\n- On Fly\n")
     joiner = new_machine("server").set_up()
     write(joiner.memory, "## blog\n- Uses npm\n")
-    joiner.ok("sync", "--remote", remote, "--yes")
+    joiner.join(remote)
     a.ok("sync")
     assert texts(a, joiner) == ["## shop\n- On Fly\n## blog\n- Uses npm\n"] * 2
 

@@ -130,7 +130,7 @@ def test_a_renamed_remote_keeps_the_scope_on_old_and_new_machines(shops, new_mac
         append(folder / "MEMORY.md", f"- From the {machine.home.name}")
         sync(a, b)
     c = new_machine("server").set_up()
-    c.ok("sync", "--remote", remote, "--yes")
+    c.join(remote)
     assert c.json("status")["sync"]["elsewhere"] == [{"name": "shop", "url": new, "folder": ""}]
     third, reused = project(c, "webshop", new), project(c, "shop", readme="Another shop")
     write(reused / "MEMORY.md", "- Another project\n")

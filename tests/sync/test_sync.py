@@ -123,7 +123,7 @@ def test_joining_keeps_both_sides_and_revives_nothing(pair, new_machine, remote,
     write(joiner.memory, own)
     assert "--yes" in joiner.refused("sync", "--remote", remote)
     assert joiner.read() == own
-    output = joiner.ok("sync", "--remote", remote, "--yes")
+    output = joiner.join(remote)
     assert ("MEMORY.md  b\n" in output) == ("b" in own)
     a.ok("sync")
     assert a.read() == joiner.read()
@@ -220,7 +220,7 @@ def test_two_rewordings_that_both_outlive_a_deletion_are_one_note(pair, new_mach
     a.record("- a\n- b\n- c\n- Stand-up is at 9\n")
     sync(a, b)
     c = new_machine("server").set_up()
-    c.ok("sync", "--remote", remote, "--yes")
+    c.join(remote)
     for machine, last in ((a, ""), (b, "- Stand-up is at 10\n"), (c, "- Stand-up is at 11\n")):
         machine.record("- a\n- b\n- c\n" + last)
     sync(a, b, c)
@@ -298,7 +298,7 @@ def test_a_stale_save_over_what_sync_has_just_delivered_mends_itself(pair, deliv
 
 def test_three_daemons_converge_with_writers_that_save_from_old_copies(pair, new_machine, remote):
     machines = [*pair, new_machine("server").set_up()]
-    machines[2].ok("sync", "--remote", remote, "--yes")
+    machines[2].join(remote)
     hurried = "import memsyncd.daemon.syncer as s; s._ACTIVE_POLL = s._PUSH_SECONDS = 0.2"
     for machine in machines:
         machine.start_daemon(python_with(hurried))
@@ -324,7 +324,7 @@ def test_writers_that_save_from_old_copies_lose_nothing_in_any_order(
 ):
     """A writer also saves and reads in the middle of a sync, and of the replace that it makes."""
     machines, chance = [*pair, new_machine("server").set_up()], random.Random(seed)
-    machines[2].ok("sync", "--remote", remote, "--yes")
+    machines[2].join(remote)
     copies, notes = {machine: machine.read() for machine in machines}, ["- a", "- b", "- c"]
 
     def save(machine):

@@ -12,7 +12,7 @@ from itertools import count
 
 import pytest
 from helpers import outlines
-from helpers.machine import LONG, everything_in, sync, tip, write
+from helpers.machine import KEY, LONG, decrypted, everything_in, sync, tip, write
 from helpers.outlines import LAYOUTS, Part
 from helpers.samples import auto_memory
 
@@ -298,6 +298,7 @@ def check_status(world, machine, remote, has_synced):
     """While sync is green, no note waits to go out and, just after a sync, none waits to come in."""
     if not machine.is_synced():
         return
+    remote = decrypted(remote, machine.key)
     here = Counter(re.findall(r"[a-z]+", " ".join(world.contents(machine).values()).lower()))
     assert here.keys() <= set(re.findall(r"[a-z]+", everything_in(remote).decode("latin-1").lower()))
     if has_synced:
@@ -321,13 +322,20 @@ FAULTS = {"offline": 1, "lose_reply": 2, "crash": 3, "back_up": 1, "restore": 1,
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.usefixtures("no_grace")
-@pytest.mark.parametrize("seed", range(150) if LONG else (*range(7), 45))
+@pytest.mark.parametrize(
+    ("seed", "key"),
+    [
+        pytest.param(seed, key, id=f"{seed}-{'encrypted' if key else 'plain'}")
+        for seed in (range(150) if LONG else (*range(7), 45))
+        for key in ((None, KEY) if LONG else [KEY if seed % 4 > 1 else None])
+    ],
+)
 def test_three_machines_converge(new_machine, remote, monkeypatch, seed):
     machines = [new_machine(name).set_up() for name in "abc"]
     world = World(machines, seed, monkeypatch)
     world.begin(machines[0])
     for machine in machines:
-        machine.ok("sync", "--remote", remote, "--yes")
+        machine.join(remote)
     weights = EDITS | {"sync": 9} | (FAULTS if seed % 2 else {})
     for action in world.random.choices(list(weights), list(weights.values()), k=70):
         machine = world.random.choice(machines)

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from helpers.machine import everything_in, sync, texts, write
+from helpers.machine import both_transports, decrypted, everything_in, sync, texts, write
 from helpers.samples import SECRET, holders
 
 from memsyncd.daemon.syncer import Pace
@@ -74,6 +74,7 @@ def test_a_remote_with_another_project_is_refused(machine, remote, branch):
     assert "no remote is set" in machine.refused("sync")
 
 
+@both_transports
 def test_a_push_whose_reply_was_lost_sends_and_revives_nothing(pair, monkeypatch):
     a, b = pair
     real = Remote.push
@@ -94,7 +95,8 @@ def test_a_push_whose_reply_was_lost_sends_and_revives_nothing(pair, monkeypatch
     assert a.alerts() == []
 
 
-def test_a_published_text_is_purged_everywhere_and_never_sent_again(pair, remote):
+@both_transports
+def test_a_published_text_is_purged_everywhere_and_never_sent_again(pair, remote, key):
     a, b = pair
     change = a.record(f"- a\n- b\n- c\n- Code {SECRET} opens it\n")
     sync(a, b)
@@ -103,10 +105,12 @@ def test_a_published_text_is_purged_everywhere_and_never_sent_again(pair, remote
     assert "rotate" in a.ok("purge", SECRET, "--remote", "--yes")
     a.git("--git-dir", remote, "gc", "-q", "--prune=now")
     sync(b, a)
-    assert SECRET.encode() not in everything_in(remote) + everything_in(a.places.file("shared.git"))
+    assert SECRET.encode() not in everything_in(decrypted(remote, key)) + everything_in(
+        a.places.file("shared.git")
+    )
     assert holders(a) == []
     assert a.read() == "- a\n- b\n- c\n- Code  opens it\n- from b\n"
-    assert change.encode() in everything_in(remote)
+    assert change.encode() in everything_in(decrypted(remote, key))
     b.fix(b.alerts("secret")[0])
     sync(b, a)
     assert (holders(b), b.alerts(), b.read()) == ([], [], a.read())

@@ -15,7 +15,7 @@ def test_no_secret_past_or_home_path_is_pushed(new_machine, remote):
     a = new_machine().set_up()
     a.record("- private past\n")
     a.record("- a\n")
-    a.ok("sync", "--remote", remote, "--yes")
+    a.join(remote)
     a.record(f"- a\n- ghp_{SECRET * 3}\n")
     a.record("- a\n- b\n")
     a.record(f"- The staging password is {SECRET}\n", a.work / "CLAUDE.md")

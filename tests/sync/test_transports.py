@@ -1,12 +1,12 @@
 import os
 
 import pytest
-from helpers.machine import python_with, sync, wait_until, write
+from helpers.machine import both_transports, python_with, sync, wait_until, write
 from helpers.servers import PASSWORD, SSHD, over_http, over_ssh
 
 from memsyncd.store.layout import without_credentials
 
-pytestmark = pytest.mark.usefixtures("no_grace")
+pytestmark = [pytest.mark.usefixtures("no_grace"), both_transports]
 
 
 @pytest.fixture(
@@ -26,7 +26,7 @@ def network(request, new_machine, remote):
                 settings.write(
                     f"[commit]\ngpgsign=true\n[push]\ngpgsign=true\n[core]\nhooksPath={hook.parent}\n"
                 )
-            machine.ok("sync", "--remote", server.url, "--yes")
+            machine.join(server.url)
         yield server, *machines
         machines[0].stop_daemon()
 

@@ -1,0 +1,126 @@
+"""Takes the published history to a new remote, under a new key, without what is local now."""
+
+import json
+import shutil
+from contextlib import suppress
+from typing import NamedTuple
+
+from memsyncd.errors import MemsyncError, Refused
+from memsyncd.model import Action, Change, Key, Origin
+from memsyncd.ops.settings import set_remote
+from memsyncd.session import Session
+from memsyncd.store import sync_state
+from memsyncd.store.layout import CLOSED_FORMAT, MANIFEST, without_credentials
+from memsyncd.store.setup import SETUP, Setup
+from memsyncd.store.sync_state import LINKS
+from memsyncd.sync import consent, directory, keys, run, tombstones
+from memsyncd.sync.gate import Gate
+from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.republish import rewritten
+from memsyncd.sync.round import advance
+from memsyncd.sync.scopes import Matcher
+from memsyncd.sync.transport import SyncFailed
+
+_MOST_TRIES = 5
+
+
+class Move(NamedTuple):
+    old_url: str
+    left_behind: list[str]
+    """The names of the scopes that the new remote does not get."""
+    key: str = ""
+    unmarked: str = ""
+    """Why the old remote could not be marked."""
+
+
+def move(session: Session, url: str, *, dry_run: bool) -> Move:
+    """An old remote that cannot be reached is no obstacle: this machine's copy of it is published."""
+    session.catch_up()
+    with run.open_mirror(session) as old:
+        if session.settings.error:
+            raise session.settings.error
+        with suppress(SyncFailed):
+            advance(session, old)
+        consent.check_is_set_up(session, old, dry_run=dry_run)
+        key, head = _claim(session, url, old.setup)
+        gate, links = Gate(session), sync_state.links(session.places)
+        private = Matcher(session.atlas, gate, old, links).attach(set()).private
+        listed = directory.read(old)
+        dropped = {each for each in private if each in listed or each in old.scopes(old.tip)}
+        names = {each.id: each.name for each in listed.values()} | {e.shared: e.name for e in links.values()}
+        result = Move(old.remote.shown, sorted(names.get(each, each) for each in dropped))
+        if dry_run:
+            return result
+        pending = old.setup._replace(next_remote=without_credentials(url), next_key=key)
+        SETUP.save(session.places, pending)
+        _publish(session, old, gate, dropped, url, pending.with_key(key), head)
+        set_remote(session, url, dry_run=False)
+        SETUP.save(session.places, pending.with_key(key))
+        kept = {scope: link for scope, link in links.items() if link.shared not in dropped}
+        LINKS.save(session.places, kept)
+        unmarked = _mark(session, old)
+        shutil.rmtree(old.path)
+    return result._replace(key=key, unmarked=unmarked)
+
+
+def _claim(session: Session, url: str, setup: Setup) -> tuple[str, str | None]:
+    """The new key, and what a move that was cut off has left on the new remote."""
+    is_resumed = setup.next_remote == without_credentials(url)
+    key = setup.next_key if is_resumed else keys.generate()
+    with run.scratch_mirror(session, url, Setup(key)) as new:
+        if not new.remote.tip():
+            return key, None
+        with suppress(Refused):
+            if is_resumed and new.fetch():
+                return key, new.head
+    raise Refused(f"{without_credentials(url)} is not empty", "give a new, empty repository")
+
+
+def _publish(
+    session: Session, old: Mirror, gate: Gate, dropped: set[str], url: str, setup: Setup, head: str | None
+) -> None:
+    scopes = {link.shared: scope for scope, link in sync_state.links(session.places).items()}
+    erase = tombstones.without_erased(session)
+
+    def own(key: Key) -> Key:
+        return Key.of(scopes.get(key.scope, key.scope), key.path)
+
+    def is_dropped(key: Key) -> bool:
+        return key.scope in dropped or (
+            key.scope in scopes and gate.is_local(session.atlas.path_of(own(key)))
+        )
+
+    def revise(key: Key, content: bytes) -> bytes:
+        if key != MANIFEST:
+            return erase(own(key), content)
+        with suppress(ValueError, TypeError, KeyError):
+            data = json.loads(content)
+            kept = [each for each in data["scopes"] if each["id"] not in dropped]
+            return json.dumps(data | {"scopes": kept}, indent=1).encode()
+        return content
+
+    with rewritten(session, old, revise, url, setup, is_dropped) as new:
+        withdrawn = sorted((directory.withdrawn(old) - old.scopes(old.tip)) | dropped)
+        tip = new.write_manifest(new.tip, _change(session), {"withdrawn": withdrawn})
+        pushed = new.remote.push(tip, replacing=head)
+    with run.scratch_mirror(session, url, setup) as check:
+        if not pushed or check.fetch() != tip:
+            message = f"something else was pushed to {without_credentials(url)}, so nothing has moved"
+            raise MemsyncError(message, "give a new, empty repository")
+
+
+def _mark(session: Session, old: Mirror) -> str:
+    """A change that reaches the old remote meanwhile is sent again by its machine, once that has followed."""
+    try:
+        for _ in range(_MOST_TRIES):
+            old.accept(old.fetch())
+            mark = old.write_manifest(old.tip, _change(session), {"format": CLOSED_FORMAT, "moved": True})
+            if old.remote.push(mark):
+                return ""
+    except MemsyncError as error:
+        return error.message
+    return "other machines kept pushing first"
+
+
+def _change(session: Session) -> Change:
+    return Change.new(session.config.machine, Origin.SYNC, "all", Action.DESCRIBE)
