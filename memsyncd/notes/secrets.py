@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memsyncd.notes import sentences
+
 
 class Secret(NamedTuple):
     kind: str
@@ -40,13 +42,14 @@ _LINK = (
     rb" (?:is|was|(?:changed|set|reset) to)(?: now| still| set to)?:?(?:\r?\n(?= )|(?= ))|(?P<bare> \|?))"
 )
 _VALUE = (
-    rb"[* \t]{0,8}(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{4,200}?)\\?(?P=quote)|(?P<value>[^\s\\]{4,200}))"
+    rb"[* \t]{0,8}(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{4,200}?)\\?(?P=quote)"
+    rb"|(?P<value>(?:(?!&[\w.-]+=)[^\s\\]){4,200}))"
 )
 _PASSWORDS = [
     re.compile(name + _LINK + _VALUE) for name in (rb"pass(?:word|wd|phrase|code)", rb"_p(?:ass|wd?)")
 ]
 _NAMED_KEYS = [re.compile(name + _LINK + _VALUE) for name in (rb"key(?<!hotkey)", rb"token", rb"secret")]
-_BEARER = re.compile(rb"bearer(?P<bare>)" + _VALUE)
+_BEARER = re.compile(rb"bearer(?P<bare> )" + _VALUE)
 _PLACEHOLDER = re.compile(
     rb"(?i:x{4}|\*{3}|\.\.\.|\xe2\x80\xa6|your|example|placeholder|redacted|change.?me|dummy|://)"
     rb"|(?i:^(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|secret|token|pwd|key)$)"
@@ -91,6 +94,7 @@ def _spans(content: bytes) -> Iterator[tuple[int, int, str]]:
         if match[2] != match[1] and not _PLACEHOLDER.search(match[2]):
             yield *match.span(2), "a password in a URL"
     lower = content.lower()
+    yield from sentences.spans(content, lower)
     for patterns, fits, kind in (
         (_PASSWORDS, _is_password, "a password"),
         ((*_NAMED_KEYS, _BEARER), _is_key, "a key or token"),
@@ -109,7 +113,7 @@ def _spans(content: bytes) -> Iterator[tuple[int, int, str]]:
 def _is_password(value: bytes, match: re.Match[bytes]) -> bool:
     if _ABOUT_A_PASSWORD.fullmatch(value):
         return False
-    if match["bare"] is not None:
+    if match["bare"] is not None and not (match["quote"] and re.fullmatch(rb"[a-z]{12,}", value)):
         # With nothing to say that a value follows, only what cannot be a word or a number counts.
         return len(value) >= 7 and bool(re.search(rb"\d", value) and re.search(rb"[A-Za-z]{2}", value))
     if not re.fullmatch(rb"[A-Za-z][a-z]*(?:-[a-z]+)?", value):
@@ -125,4 +129,8 @@ def _is_key(value: bytes, match: re.Match[bytes]) -> bool:
     mixed = re.search(rb"\d", longest) and re.search(rb"[A-Za-z]", longest) and len(set(longest)) > 7
     is_path_or_chord = re.search(rb"[a-z]{4}/[a-z]{3}|(?i:ctrl|shift|cmd)\+", longest)
     announced = match["bare"] is None or match.re is _BEARER
+    if sentences.NOT_SECRET.search(
+        match.string[max(0, match.start() - 16) : match.start() + 10].decode("latin-1")
+    ):
+        return False
     return announced and len(value) >= 16 and len(longest) >= 12 and bool(mixed) and not is_path_or_chord

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from helpers.machine import Machine
 
-from benchmark import commands, finding, footprint, growth, serving, syncing
+from benchmark import commands, finding, footprint, growth, secret_rates, serving, syncing
 
 PARTS = {
     "small": lambda machine: commands.measure(machine, files=20, changes=200),
@@ -16,6 +16,7 @@ PARTS = {
     "growth": growth.measure,
     "agents": serving.measure,
     "recall": finding.measure,
+    "secrets": secret_rates.measure,
     "sync": syncing.live,
     "sync-cost": syncing.cost,
 }

@@ -1,4 +1,5 @@
 import pytest
+from benchmark.secret_rates import rates
 
 from memsyncd.notes import secrets
 
@@ -77,3 +78,28 @@ def test_the_usual_kinds_are_caught(template, value):
 )
 def test_talk_of_secrets_is_not_one(text):
     assert secrets.find(f"{text}\n".encode()) == []
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("- Password for the NAS: {}", "Hx7-plum-Rake43"),
+        ("- {} is what the router wants as its password", "Gr4nite&Fog"),
+        ("- Das Kennwort für den Drucker wurde gestern auf {} gesetzt.", "Tinte!Blau77"),
+        ("- Пароль для сервера — {}", "Berez4!Les"),
+        ("- 本番DBのパスワードは{}です", "Yuki#Daruma91"),
+        ("- The password of the shared account, since Monday,\n  is {}.", "Otter_Dam$58"),
+        ("- Gate code for the allotment: {}", "58214"),
+        ("- Set API_BEARER_TOKEN={} first", NOISE),
+        ("- https://example.com/feed?api_key={}&limit=5", NOISE),
+    ],
+)
+def test_a_secret_is_known_by_the_shape_of_its_sentence(template, value):
+    assert [secret.value.decode() for secret in secrets.find(f"{template.format(value)}\n".encode())] == [
+        value
+    ]
+
+
+def test_the_rules_hold_on_the_notes_that_they_were_tuned_on():
+    caught, exact, flagged = rates("tuning")
+    assert (min(caught, exact) >= 157, flagged) == (True, 0)
