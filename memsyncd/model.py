@@ -15,6 +15,8 @@ AGENT_NAME = r"\w[\w.+-]{0,63}"
 CATEGORIES = ("preference", "profile", "workflow", "instruction")
 OWN = GLOBAL, CONTEXT = "global", "context"
 """The layouts of the memory that memsync itself keeps."""
+SINGLE = "file"
+"""The layout of a scope that holds only what the user named."""
 WORKTREES = "@worktree/"
 NAMED = "name "
 """What the identity of a scope starts with, if the user gave it its name."""
@@ -185,6 +187,12 @@ class Scope(NamedTuple):
     @property
     def layout(self) -> str:
         return self.mounts[0].layout
+
+    @property
+    def place(self) -> str:
+        """Its folder or, for a file that is tracked alone, that file."""
+        is_file = self.layout == SINGLE and self.include
+        return f"{self.root}/{re.sub(r'\[(.)]', r'\1', self.include[0])}" if is_file else self.root
 
     @property
     def is_context(self) -> bool:

@@ -4,15 +4,13 @@ import re
 
 from memsyncd.agents import contexts
 from memsyncd.agents.schema import Agent, Annex, Host, Limit, Source, Trait
-from memsyncd.model import CONTEXT, GLOBAL
+from memsyncd.model import CONTEXT, GLOBAL, SINGLE
 
 WORKSPACE = "workspace"
 """The layout of a project folder: every agent's `workspace_files`."""
 OPENCLAW = "openclaw"
 PROJECTS = (WORKSPACE, OPENCLAW)
 """The layouts of the folders that agents work in."""
-SINGLE = "file"
-"""The layout of a scope that holds only what the user named."""
 BROWSO = "browso"
 BROWSO_MEMORY, BROWSO_PAGES = "memory-store.json", "knowledge-store.json"
 BROWSO_PROFILES = "profiles-and-contexts.json"

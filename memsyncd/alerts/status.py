@@ -51,6 +51,6 @@ def _unsent(index: Index, atlas: Atlas, sync: SyncStatus) -> int:
     return sum(
         unsent.count_after(index, scope.id, links[scope.id].upto if scope.id in links else "")
         for scope in atlas.active
-        if not (scope.id in atlas.absent or scope.local or scope.root in listed)
+        if not (scope.id in atlas.absent or scope.local or scope.place in listed)
         and (scope.id in links or catalog.filled_files(index, scope))
     )

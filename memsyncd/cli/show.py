@@ -36,8 +36,10 @@ from memsyncd.workspace.atlas import literal
 @options.reports
 def diff(arguments: tuple[str, ...], since: str | None, patch: bool, as_json: bool) -> None:
     """Show one change (by default the latest), or the difference between two, with changed words marked."""
-    session = options.open_session()
+    session = options.open_for_reading(arguments[-1] if arguments else None)
     ids, path = _split(session, arguments)
+    if ids and not history.with_prefix(session.index, ids[0]):
+        session = options.elsewhere(session) or session
     if len(ids) > 2 or (ids and since):
         raise click.UsageError("give one or two changes, or --since")
     files, change = session.files_at(path), None
@@ -227,7 +229,7 @@ def _show_listing(session: Session, listed: list[Recorded], past: bool, whole: b
         )
     )
     others = (
-        f"{paint(safe(each.name), bold=True)}  not on this machine: {safe(phrases.whereabouts(each))}"
+        f"{paint(safe(each.name), bold=True)}  is not here, and needs {safe(phrases.whereabouts(each))}"
         for each in absent
     )
     return terminal.page(chain(lines, others))

@@ -92,7 +92,9 @@ def sync_lines(session: Session, sync: SyncStatus, verbose: bool = False) -> Ite
         "held": _reasons(session, sync.held),
         "blocked": _reasons(session, sync.blocked),
         "stays here": _reasons(session, sync.excluded if verbose else ()),
-        "not on this machine": [f"{each.name}, {phrases.whereabouts(each)}" for each in sync.absent],
+        "not on this machine": [
+            f"{each.name}, which needs {phrases.whereabouts(each)}" for each in sync.absent
+        ],
     }
     for label, lines in groups.items():
         for line in lines if verbose else phrases.listed(lines, _LISTED, f"{{}} more; {_VERBOSE}"):

@@ -65,6 +65,7 @@ def track(
 ) -> None:
     """Record a workspace's memory files, or any one file."""
     session = options.open_session()
+    known = session.atlas.active if os.path.exists(session.places.repository) else []
     place, carried = tracking.track(session, path, name, include, local, dry_run)
     found = _record(session, place, dry_run)
     if local and not dry_run:
@@ -79,6 +80,8 @@ def track(
     if as_json:
         return terminal.emit(_json(found))
     shown = safe(session.places.shorten(place))
+    is_new = not carried and all(scope.root != place for scope in known)
+    undo = f" Undo: memsync untrack {safe(shlex.quote(place))}" if is_new else ""
     terminal.say(*_found_lines(session, found, dry_run))
     if carried:
         terminal.say(
@@ -89,9 +92,7 @@ def track(
         terminal.say(
             "No memory files there yet. MEMORY.md, CLAUDE.md and the like are picked up when they appear."
         )
-    return terminal.say(
-        terminal.DRY_RUN if dry_run else f"Tracking {shown}. Undo: memsync untrack {safe(shlex.quote(place))}"
-    )
+    return terminal.say(terminal.DRY_RUN if dry_run else f"Tracking {shown}.{undo}")
 
 
 @click.command(epilog=example("untrack ~/code/scratch"))

@@ -15,11 +15,11 @@ import platformdirs
 
 from memsyncd.agents import contexts, lists, openclaw
 from memsyncd.agents.schema import Agent, Source
-from memsyncd.agents.table import OPENCLAW, SINGLE, WORKSPACE, annex_layout
+from memsyncd.agents.table import OPENCLAW, WORKSPACE, annex_layout
 from memsyncd.config import Config, Tracked
 from memsyncd.disk.projects import project_at, root_for
 from memsyncd.disk.read import Present, Stamp, read, stamp_of
-from memsyncd.model import CONTEXT, Mount, Scope, within
+from memsyncd.model import CONTEXT, SINGLE, Mount, Scope, within
 from memsyncd.places import Places
 
 Lists = dict[str, tuple[tuple[Stamp | None, ...], dict[str, str]]]

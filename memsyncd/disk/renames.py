@@ -20,11 +20,21 @@ def marked(mount: Mount, old: Scope | None) -> Mount:
     return mount._replace(inode=old.mounts[0].inode, birthmark=old.mounts[0].birthmark) if old else mount
 
 
+def _has_left(mount: Mount) -> bool:
+    """Another folder may have taken its name."""
+    return not is_present(mount) or inode_of(mount.folder) != mount.inode
+
+
 def renamed(known: Collection[Scope], candidates: Collection[Candidate]) -> dict[str, str]:
     """By scope, its new folder: one beside the old, or one in which an agent has started."""
-    gone = [scope for scope in known if scope.layout in PROJECTS and not is_present(scope.mounts[0])]
+    gone = [scope for scope in known if scope.layout in PROJECTS and _has_left(scope.mounts[0])]
     # The user's own command, which names the scope at its new place, has precedence.
-    named = {each.name for each in candidates if each.named_by_user and is_present(each.mounts[0])}
+    roots = {scope.name: scope.root for scope in known}
+    named = {
+        each.name
+        for each in candidates
+        if each.named_by_user and is_present(each.mounts[0]) and each.place[0] != roots.get(each.name)
+    }
     taken, found = {scope.root for scope in known}, {}
     for scope in (scope for scope in gone if scope.mounts[0].birthmark and scope.name not in named):
         inode, mark = scope.mounts[0].inode, scope.mounts[0].birthmark

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Mapping
 from glob import escape, glob
 from itertools import chain, count
 
-from memsyncd.agents.table import PROJECTS, SINGLE, WORKSPACE
+from memsyncd.agents.table import PROJECTS, WORKSPACE
 from memsyncd.disk.candidates import Candidate, Discovery, place_of
 from memsyncd.disk.read import is_present
 from memsyncd.disk.renames import marked, renamed
-from memsyncd.model import CONTEXT, NAMED, OWN, WORKTREES, Mount, Scope
+from memsyncd.model import CONTEXT, NAMED, OWN, SINGLE, WORKTREES, Mount, Scope
 
 
 def resolve(discovery: Discovery, known: Mapping[str, Scope]) -> list[Scope]:
@@ -19,11 +19,18 @@ def resolve(discovery: Discovery, known: Mapping[str, Scope]) -> list[Scope]:
     found = _merged(discovery.candidates(known.values()))
     discovery.renamed = renamed(known.values(), found.values())
     # A renamed folder is no new scope. It is recorded again once its old one has been carried there.
-    awaited = set(discovery.renamed.values())
+    # Until then, nor is a folder that has taken its old name.
+    displaced = [known[each] for each in discovery.renamed if is_present(known[each].mounts[0])]
+    awaited = {*discovery.renamed.values(), *(scope.root for scope in displaced)}
     scopes = _identify({place: each for place, each in found.items() if place[0] not in awaited}, known, {})
     for scope in known.values():
         place = place_of(scope.mounts[0], scope.include)
-        if scope.id not in scopes and place not in found and scope.layout != SINGLE:
+        if (
+            scope.id not in scopes
+            and place not in found
+            and scope.layout != SINGLE
+            and scope not in displaced
+        ):
             scopes[scope.id] = scope._replace(include=(), mounts=(marked(scope.mounts[0], scope),))
     _attach_annexes(scopes, discovery, known)
     _attach_project_folders(scopes, discovery, known)

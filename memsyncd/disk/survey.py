@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from typing import NamedTuple
 
-from memsyncd.agents.table import SINGLE
 from memsyncd.config import Config
 from memsyncd.disk import scopes
 from memsyncd.disk.candidates import Discovery, Lists
@@ -14,7 +13,7 @@ from memsyncd.disk.patterns import AllowList
 from memsyncd.disk.read import Unreadable, is_present
 from memsyncd.disk.rules import allowed_in, is_untracked, link_rules
 from memsyncd.disk.walk import Folder, Walker
-from memsyncd.model import Key, Mount, Scope, within
+from memsyncd.model import SINGLE, Key, Mount, Scope, within
 from memsyncd.places import Places
 
 
@@ -97,7 +96,11 @@ class Surveyor:
             discovery.unreadable,
         )
         survey.in_use = discovery.in_use
-        survey.renamed = {scope: new for scope, new in discovery.renamed.items() if scope in survey.scopes}
+        survey.renamed = {
+            scope: new
+            for scope, new in discovery.renamed.items()
+            if not survey.is_untracked(known[scope].root)
+        }
         survey.shared_annexes = {
             folder: roots for folder, roots in discovery.shared_annexes.items() if roots[1:]
         }

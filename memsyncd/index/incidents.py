@@ -141,7 +141,7 @@ def heading_conflicts(index: Index) -> list[tuple[Key, str, str, str]]:
 def secrets(index: Index) -> list[tuple[Key, str, str, int | None, str]]:
     return index.rows(
         "SELECT key, alert, kind, line, c.id FROM secrets JOIN changes c USING (seq)"
-        " JOIN files f ON f.id = file"
+        " JOIN files f ON f.id = file WHERE NOT handed_over"
     )
 
 
@@ -185,6 +185,6 @@ def omissions(index: Index) -> list[tuple[Key, str, str]]:
         WHERE c.action = 'omit' AND is_content AND NOT EXISTS (
             SELECT 1 FROM wordings later JOIN changes brought ON brought.seq = later.born
             WHERE later.fingerprint = w.fingerprint AND later.file = w.file AND later.born > c.seq
-            AND NOT brought.is_past
+            AND later.section = w.section AND NOT brought.is_past
         ) ORDER BY c.seq, key, w.id
     """)

@@ -18,6 +18,7 @@ class LocalEdit(NamedTuple):
     after: str | None
     is_suspect: bool
     """It lost notes, could not be read, or came from a checkout or a handover."""
+    removes: bool
 
 
 def has_change(index: Index, key: Key, change_id: str) -> bool:
@@ -65,13 +66,16 @@ def edits_after(index: Index, scope: str, seq: int) -> list[tuple[Key, LocalEdit
     rows = index.rows(
         "SELECT key, before, after, e.fault IS NOT NULL OR l.gone > 1 AND l.kind = 'wipe'"
         " OR l.kind = 'lost-update' OR action = 'mend' OR (e.seq, e.file) IN (SELECT seq, file FROM races)"
-        " OR origin = 'checkout' OR action = 'handover', c.*"
+        " OR origin = 'checkout' OR action = 'handover', e.removed OR after IS NULL, c.*"
         " FROM changes c CROSS JOIN edits e ON e.seq = c.seq JOIN files f ON f.id = e.file"
         " LEFT JOIN losses l ON l.seq = e.seq AND l.file = e.file"
         " WHERE c.seq > ? AND c.scope = ? AND origin != 'sync' ORDER BY c.seq",
         (seq, scope),
     )
-    return [(key, LocalEdit(*logged(row), old, new, bool(suspect))) for key, old, new, suspect, *row in rows]
+    return [
+        (key, LocalEdit(*logged(row), old, new, bool(suspect), bool(removes)))
+        for key, old, new, suspect, removes, *row in rows
+    ]
 
 
 def moved_from(index: Index, key: Key, published: str | None) -> list[Key]:

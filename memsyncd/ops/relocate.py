@@ -56,7 +56,9 @@ def carry(
     def plan(draft: Draft) -> None:
         draft.relocated = [moved := retarget()]
         draft.atlas = session.atlas = session.atlas._replace(
-            scopes={**session.atlas.scopes, scope.id: moved}, absent=session.atlas.absent - {scope.id}
+            scopes={**session.atlas.scopes, scope.id: moved},
+            absent=session.atlas.absent - {scope.id},
+            retired=session.atlas.retired - {scope.id},
         )
         for key, blob, *_ in files:
             is_inside = within(old := old_paths[key], scope.root)

@@ -7,11 +7,11 @@ from collections.abc import Container
 from contextlib import suppress
 
 from memsyncd.agents.contexts import Context
-from memsyncd.agents.table import LONG_TERM, MAIN_FILES, PROJECTS, SINGLE, UNCOMMITTED, WORKSPACE
+from memsyncd.agents.table import LONG_TERM, MAIN_FILES, PROJECTS, UNCOMMITTED, WORKSPACE
 from memsyncd.disk.projects import project_at
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.model import CONTEXT, GLOBAL, Key, Mount, Scope
+from memsyncd.model import CONTEXT, GLOBAL, SINGLE, Key, Mount, Scope
 from memsyncd.query.paths import from_printed, is_missing
 from memsyncd.session import Session
 from memsyncd.store import state

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from memsyncd import config
-from memsyncd.agents.table import SINGLE
 from memsyncd.disk import durable
 from memsyncd.disk.projects import birthmark
 from memsyncd.disk.read import inode_of, is_present, stamp_of
 from memsyncd.disk.survey import Survey, Surveyor
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
-from memsyncd.model import WORKTREES, Key, Scope, within
+from memsyncd.model import SINGLE, WORKTREES, Key, Scope, within
 from memsyncd.ops import relocate
 from memsyncd.ops.settings import checked_name, editing
 from memsyncd.session import Session

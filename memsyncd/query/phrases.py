@@ -4,11 +4,11 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from memsyncd.agents.table import SINGLE, WORKSPACE
+from memsyncd.agents.table import WORKSPACE
 from memsyncd.index import history
 from memsyncd.index.connection import Index
 from memsyncd.index.history import FileEdit
-from memsyncd.model import Action, Change, Key, Location, NoteEdit, Origin
+from memsyncd.model import SINGLE, Action, Change, Key, Location, NoteEdit, Origin
 from memsyncd.notes.inert import safe
 from memsyncd.notes.words import gist
 from memsyncd.store.sync_state import Listing
@@ -46,12 +46,12 @@ def _how(index: Index, change: Change) -> str:
 
 
 def whereabouts(scope: Listing) -> str:
-    """How a published scope gets a folder here."""
+    """What a published scope needs, to be on this machine."""
     if scope.url:
         return f"{f'the folder {scope.folder} of ' if scope.folder else ''}a clone of {scope.url}"
     if scope.layout in (WORKSPACE, SINGLE):
         return "a folder that is tracked under that name"
-    return "which waits for its agent's folder" if scope.layout else "which an older release published"
+    return "its agent's folder" if scope.layout else "a folder that an older release has not named"
 
 
 def without_notes(created: bool, deleted: bool) -> str:

@@ -1,6 +1,5 @@
 """Turns what is on disk into changes."""
 
-import math
 import os
 import time
 from collections import defaultdict
@@ -18,7 +17,8 @@ from memsyncd.errors import Damaged
 from memsyncd.model import Action, Alert, AlertKind, Change, Key, Origin, Scope, locate
 from memsyncd.record import debounce, renames
 from memsyncd.record.repository import Repository
-from memsyncd.store import claims, project_git
+from memsyncd.store import checkouts, claims
+from memsyncd.store.checkouts import Missed
 from memsyncd.store.journal import Journal
 from memsyncd.store.layout import MAIN, Entry, without_credentials
 from memsyncd.store.objects import blob_id
@@ -44,6 +44,8 @@ class Pending:
     vanished: float | None = None
     held: tuple[str | None, bytes] | None = None
     """The blob that was recorded then, and a version whose origin is not known until git is done."""
+    missed: list[Missed] | None = None
+    """The versions that git's log shows, and that are still to be recorded."""
 
 
 class Recorder:
@@ -244,17 +246,21 @@ class Recorder:
             return 0
         origin, scope = pending.origin, file.key.scope
         if scope in journal.scopes and (checkout := checkout_at(os.path.dirname(file.real))):
-            if waited < self._patience.ceiling and project_git.is_at_work(checkout, written):
+            if waited < self._patience.ceiling and checkouts.is_at_work(checkout, written):
                 pending.held = None if content is None else (recorded, content)
                 return _GIT_POLL
-            if project_git.checked_out(checkout, file.real, content, written, pending.last_seen):
-                origin = Origin.CHECKOUT
-            elif missed := project_git.missed_checkout(checkout, file.real, pending.last_seen):
-                pending.last_seen = math.inf
-                between = None if missed.content is None else journal.objects.write_blob(missed.content)
-                if between not in (recorded, blob):
-                    batches[scope, Origin.CHECKOUT, ""][file.key] = between
+            if pending.missed is None:
+                pending.missed = _unseen(
+                    journal, checkouts.missed(checkout, file.real, recorded, pending.last_seen)
+                )
+            while pending.missed:
+                between, by_git = pending.missed.pop(0)
+                between_blob = None if between is None else journal.objects.write_blob(between)
+                if between_blob != recorded and (pending.missed or between_blob != blob):
+                    batches[scope, Origin.CHECKOUT if by_git else origin, ""][file.key] = between_blob
                     return 0.0001
+            if checkouts.checked_out(checkout, file.real, content, recorded, written, pending.last_seen):
+                origin = Origin.CHECKOUT
         try:
             store = journal.objects.pack_blob if is_one_of_many else journal.objects.write_blob
             stored = None if content is None else store(content)
@@ -323,3 +329,13 @@ class Recorder:
         for scope, mount in sorted({place[:2] for place in places if place and place[1].prefix}):
             if is_present(scope.mounts[0]) and not is_present(mount):
                 yield Key.of(scope.id, mount.prefix.rstrip("/"))
+
+
+def _unseen(journal: Journal, versions: list[Missed]) -> list[Missed]:
+    """Git's log goes by whole seconds, so it may begin with commits of what is recorded already."""
+    known = (
+        n
+        for n, (content, by_git) in enumerate(versions, 1)
+        if not by_git and journal.objects.has(blob_id(content or b""))
+    )
+    return versions[max(known, default=0) :]

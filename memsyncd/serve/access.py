@@ -4,13 +4,13 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from memsyncd.agents.table import ARCHIVE, SINGLE, is_daily
+from memsyncd.agents.table import ARCHIVE, is_daily
 from memsyncd.disk.read import Missing, Present, Unreadable, read
 from memsyncd.disk.rules import link_rules
 from memsyncd.errors import BadRequest, Refused
 from memsyncd.index import catalog
 from memsyncd.index.catalog import Files
-from memsyncd.model import GLOBAL, WORKTREES, Audience, Key, Scope, within
+from memsyncd.model import GLOBAL, SINGLE, WORKTREES, Audience, Key, Scope, within
 from memsyncd.session import Session
 from memsyncd.workspace import layers
 

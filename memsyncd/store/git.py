@@ -22,6 +22,7 @@ _SETTINGS = (
     "http.lowSpeedTime=30",
     "maintenance.auto=false",
     "pack.threads=1",
+    "push.pushOption=",
     "repack.updateServerInfo=false",
     "repack.writeBitmaps=false",
 )

@@ -8,7 +8,7 @@ from hashlib import sha1
 from typing import NamedTuple
 
 from memsyncd.errors import Damaged, write_failure
-from memsyncd.store import git
+from memsyncd.store import git, upkeep
 from memsyncd.store.layout import SHARED
 
 _HEADER = re.compile(rb"# v2 git bundle\n(?:-([0-9a-f]{40})[^\n]*\n)?([0-9a-f]{40}) [^\n]+\n\n(?=PACK)")
@@ -50,7 +50,7 @@ def unpack(repository: str, bundles: Sequence[Bundle]) -> None:
     # Unlike index-pack, this takes an object that comes twice, as a file that returns to an old version does.
     arguments = "-c", "core.fsyncMethod=batch", "unpack-objects", "-q"
     result = git.run(repository, *arguments, feed=[pack, sha1(pack).digest()])
-    if result.returncode and "delta" in result.stderr:
+    if result.returncode and ("delta" in result.stderr or upkeep.sweep(repository, SHARED)):
         raise Damaged("its copy of the published history lacks a version")
     if result.returncode:
         raise write_failure(result.stderr.partition("\n")[0], repository)

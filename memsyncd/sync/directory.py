@@ -1,17 +1,21 @@
 """The remote's list of its scopes: what each is called, where to clone it, and the ids that it answers to."""
 
 import os
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, count
 
 from memsyncd.config import NAME
 from memsyncd.disk.projects import checkout_at
+from memsyncd.disk.read import is_present
+from memsyncd.index import catalog
 from memsyncd.model import Scope, alert_id
 from memsyncd.session import Session
 from memsyncd.store import codec, state
-from memsyncd.store.sync_state import Link, Listing
+from memsyncd.store.sync_state import Link, Listing, Unsynced
 from memsyncd.sync.gate import is_plain
+from memsyncd.sync.identity import normalised
 from memsyncd.sync.mirror import Mirror
 
 _LONGEST_URL = 300
@@ -75,9 +79,28 @@ def adopt_subfolders(session: Session, links: Mapping[str, Link], listed: Mappin
     return bool(folders) and state.add_started(session.places, *folders)
 
 
+def untracked_parts(
+    session: Session, links: Mapping[str, Link], absent: Iterable[Listing]
+) -> Iterator[Unsynced]:
+    """The subfolders of projects here that are scopes of their own on other machines."""
+    for listing in (each for each in absent if each.url and is_plain(each.folder)):
+        for scope, link in links.items():
+            folder = f"{session.atlas.scopes[scope].root}/{listing.folder}"
+            if link.project and normalised(listing.url) in link.project.names and os.path.isdir(folder):
+                reason = (
+                    f"other machines keep it as a scope of its own; run memsync track {shlex.quote(folder)}"
+                )
+                yield Unsynced(folder, reason)
+
+
 def absent(session: Session, ids: set[str], listed: Mapping[str, Listing]) -> Iterator[Listing]:
     """Each under a name that no other scope has here."""
-    taken = {scope.name.casefold() for scope in session.atlas.scopes.values()}
+    here = (
+        s
+        for s in session.atlas.scopes.values()
+        if is_present(s.mounts[0]) or catalog.under(session.index, s.id)
+    )
+    taken = {scope.name.casefold() for scope in here} if ids else set()
     for each in sorted(ids):
         listing = listed.get(each) or Listing(each, each[:8])
         wanted = listing.name if NAME.fullmatch(listing.name) else "scope"

@@ -55,7 +55,7 @@ def elsewhere(session: Session) -> Elsewhere | None:
 
 def holding(session: Session, argument: str | None) -> Session:
     """The session in which a PATH argument is to be read. What is on this machine comes first."""
-    if not argument or os.path.lexists(argument) or session.atlas.named(argument):
+    if not argument or os.path.lexists(argument):
         return session
     other = elsewhere(session)
     names = (each.name for each in other.listings.values()) if other else ()

@@ -81,9 +81,16 @@ class Outbox:
             new, ids = [each for each in edits if each.seq > seen], set(link.owed.get(key.path, ()))
             own = [each for each in new if each.change.origin is not Origin.CHECKOUT]
             owed = [each for each in edits if each.seq <= seen and each.change.id in ids]
+            if last := max((each.seq for each in new if each.change.origin is Origin.CHECKOUT), default=0):
+                owed, own = [], [each for each in own if each.seq > last or self._is_harmless(key, each)]
             was_left = not link.seen and unsent.was_checked_out(index, key)
-            is_diverged = own != new or was_left or key.path in link.diverged
+            is_diverged = bool(last) or was_left or key.path in link.diverged
             yield self._examine(FileToPush(key, own, owed, is_diverged), link)
+
+    def _is_harmless(self, key: Key, edit: LocalEdit) -> bool:
+        """A checkout ends the alerts of the changes before it, and may be how the user undid them."""
+        read = self._session.repository.content
+        return not edit.removes and self._screen.is_fit(key, read(edit.after), read(edit.before))
 
     def _examine(self, file: FileToPush, link: Link) -> FileToPush:
         session, key = self._session, file.key

@@ -40,6 +40,8 @@ def remember(session: Session) -> list[LocalPart]:
         if os.path.lexists(path) and (checkout := project_at(path, places.home)):
             project = project_of(checkout, places.home, old.project if old else None)
             first = project.first_commit if project else first_commit(checkout)
+            if old and old.first_commit not in ("", first):
+                found[f"{path}/{old.first_commit}"] = old  # Its project has moved, and is still private.
             found[path] = LocalPart(checkout.main_root, path[len(checkout.root) :], project, first)
         elif old:
             found[path] = old

@@ -1,6 +1,7 @@
 """Merges published changes into the files here, each under its own id."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,10 +19,10 @@ from memsyncd.record import replace
 from memsyncd.record.replace import Replacement
 from memsyncd.record.transaction import Draft, StillOpen
 from memsyncd.session import Session
+from memsyncd.store.checkouts import was_just_used
 from memsyncd.store.journal import Journal
 from memsyncd.store.layout import Entry
 from memsyncd.store.objects import blob_id
-from memsyncd.store.project_git import was_just_used
 from memsyncd.store.sync_state import Link, Unsynced
 from memsyncd.sync.gate import Gate, folded
 from memsyncd.sync.holds import Holds, holds
@@ -30,7 +31,7 @@ from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.rebase import Applied, Patch, Rebase, Snapshot
 from memsyncd.sync.remote_log import RemoteLog, Version
 
-_TAKEN_AWAY = "a git checkout took it away, so what other machines wrote waits until it is back"
+_TAKEN_AWAY = "a git checkout took it away, so what other machines wrote waits until it is back, or you run"
 
 
 class Incoming(NamedTuple):
@@ -82,7 +83,12 @@ class Pull:
                 self._leave(key, at, refusal.reason, refusal.by_design)
                 continue
             if at is not None and self._is_taken_away(key):
-                self._leave(key, at, _TAKEN_AWAY, not self._mirror.blob(link.published(key)))
+                self._leave(
+                    key,
+                    at,
+                    f"{_TAKEN_AWAY} touch {shlex.quote(self._session.atlas.path_of(key))}",
+                    not self._mirror.blob(link.published(key)),
+                )
                 continue
             meeting = Meeting.FIRST if at is None else Meeting.USUAL if self._log.has(at) else Meeting.AGAIN
             versions = self._log.since(at or "", link.shared).get(path, [])

@@ -160,7 +160,7 @@ class Push:
         """Each change as it looks on the published tip."""
         session, patches = self._session, dict[int, Patch]()
         for file in files:
-            for seq, change, before, after, _ in file.changes:
+            for seq, change, before, after, *_ in file.changes:
                 patches.setdefault(seq, Patch(seq, change, {})).blobs[file.key] = before, after
         if not patches:
             return {}

@@ -145,17 +145,19 @@ class Rounds:
             session.scan()
 
     def _status(self, attached: Attached, pulled: Pulled, push: Push) -> SyncStatus:
-        mirror, unsynced = self._mirror, attached.unsynced + push.unsynced + pulled.unsynced
+        session, mirror = self._session, self._mirror
+        absent = tuple(
+            directory.absent(session, mirror.scopes(mirror.tip) - attached.here, directory.read(mirror))
+        )
+        unsynced = attached.unsynced + push.unsynced + pulled.unsynced
+        unsynced += directory.untracked_parts(session, attached.links, absent)
         blocked = {each.path: each for each in unsynced if not each.by_design}
         excluded = {each.path: each for each in unsynced if each.path not in blocked}
-        absent = directory.absent(
-            self._session, mirror.scopes(mirror.tip) - attached.here, directory.read(mirror)
-        )
         return SyncStatus(
             held=tuple(push.held),
             excluded=tuple(excluded.values()),
             blocked=tuple(blocked.values()),
-            absent=tuple(absent),
+            absent=absent,
             is_encrypted=bool(mirror.setup.key),
             foreign=mirror.foreign,
         )

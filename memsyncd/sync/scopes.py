@@ -54,17 +54,17 @@ class Matcher:
                 continue
             found.here |= ids
             if private:
-                found.unsynced.append(Unsynced(scope.root, private, by_design=True))
+                found.unsynced.append(Unsynced(scope.place, private, by_design=True))
             elif isinstance(result, Unsynced):
                 left[scope.id] = result
             elif why := self._why_waiting(scope, result, any_owner):
-                found.waiting[scope.id], left[scope.id] = result, Unsynced(scope.root, why)
+                found.waiting[scope.id], left[scope.id] = result, Unsynced(scope.place, why)
             else:
                 found.links[scope.id] = result
         for scope in self._second_clones(found.links):
             del found.links[scope.id]
             reason = f"another folder here is the same project; name this one with {_naming(scope)}"
-            left[scope.id] = Unsynced(scope.root, reason)
+            left[scope.id] = Unsynced(scope.place, reason)
         for scope_id, each in left.items():
             is_cut_off = scope_id in self._stored and scope_id not in found.waiting
             if is_cut_off or scope_id in filled:
@@ -115,7 +115,7 @@ class Matcher:
             link = Link("", "", scope.root, aliases=given or by_remote)
         elif not (old and project):
             return Unsynced(
-                scope.root, f"it has no git remote of its own; name it with {_naming(scope)}", not old
+                scope.place, f"it has no git remote to be known by; name it with {_naming(scope)}", not old
             )
         elif self._is_same(old, project, by_remote):
             link = _known_as(old, by_remote)
@@ -124,11 +124,11 @@ class Matcher:
                 f"its git remote is now {project.url}; if it is the same project, run {_naming(scope)},"
                 f" and if it is another, run memsync sync --add {shlex.quote(scope.root)}"
             )
-            return Unsynced(scope.root, reason)
+            return Unsynced(scope.place, reason)
         link.name, link.project = scope.name, project
         if not (shared := self._shared_id(link, bool(checkout and is_shallow(checkout)))):
             return Unsynced(
-                scope.root, "its remote was once another project's, so it syncs after its first commit"
+                scope.place, "its remote was once another project's, so it syncs after its first commit"
             )
         if shared == link.shared:
             return link
@@ -192,7 +192,7 @@ def _known_as(link: Link, aliases: tuple[str, ...]) -> Link:
 
 
 def _naming(scope: Scope) -> str:
-    return f"memsync track {shlex.quote(scope.root)} --name {shlex.quote(scope.name)}"
+    return f"memsync track {shlex.quote(scope.place)} --name {shlex.quote(scope.name)}"
 
 
 def _clashes(atlas: Atlas) -> Iterator[Unsynced]:

@@ -122,4 +122,4 @@ class Sender:
 
 
 def _reason(error: Rejected) -> str:
-    return f"the host refuses it: {error.words}; forget the note that it means, or allow it there"
+    return f"the host refuses it: {error.words}; forget the note, if it means one, or see to it there"

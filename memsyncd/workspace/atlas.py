@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memsyncd.agents.contexts import folded
 from memsyncd.agents.schema import Agent, Trait
-from memsyncd.agents.table import SINGLE
 from memsyncd.disk.projects import root_for
 from memsyncd.errors import Refused
-from memsyncd.model import Alert, Key, Mount, Scope, locate, within
+from memsyncd.model import SINGLE, Alert, Key, Mount, Scope, locate, within
 from memsyncd.places import Places
 from memsyncd.store.state import StateFile
 from memsyncd.workspace.traits import format_of, traits_of

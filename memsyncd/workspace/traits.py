@@ -6,9 +6,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from memsyncd.agents.schema import Agent, Trait
-from memsyncd.agents.table import AGENTS, PROJECTS, SINGLE, annex_layout
+from memsyncd.agents.table import AGENTS, PROJECTS, annex_layout
 from memsyncd.disk.patterns import allow_list
-from memsyncd.model import CONTEXT, GLOBAL, Key, Scope, locate
+from memsyncd.model import CONTEXT, GLOBAL, SINGLE, Key, Scope, locate
 
 if TYPE_CHECKING:
     from memsyncd.notes.format import Format

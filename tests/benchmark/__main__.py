@@ -19,6 +19,7 @@ PARTS = {
     "secrets": secret_rates.measure,
     "sync": syncing.live,
     "sync-cost": syncing.cost,
+    "encryption": syncing.encryption,
 }
 
 for part in sys.argv[1:] or PARTS:

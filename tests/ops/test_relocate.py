@@ -114,7 +114,9 @@ def test_the_notes_of_a_file_that_has_passed_to_another_name_stand_once(machine,
     machine.ok("forget", "password", "--yes")
     machine.ok("revert", "--note", "yarn")
     assert machine.read(path) == machine.ok("show", path, "--raw") == "- a\n- b\n"
-    assert machine.json("search", "yarn") == machine.alerts() == []
+    assert machine.json("search", "yarn") == []
+    assert [alert["kind"] for alert in machine.alerts()] == ["secret"]
+    machine.fix(machine.alerts()[0])
     path.unlink()
     assert machine.json("search", "b") == []
     assert len(machine.alerts()) <= 1

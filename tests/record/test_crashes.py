@@ -102,7 +102,8 @@ def test_a_crash_at_any_step_of_a_purge_loses_no_other_history(machine, system, 
     machine.record("- a\n- the zebra\n- b\n- c\n")
     ids = [change["id"] for change in machine.json("log")]
     for _ in crashes(machine, [*python_with(QUICK + system), "purge", "the zebra", "--yes"], power_cut):
-        machine.ok("purge", "the zebra", "--yes")
+        again = machine.run("purge", "the zebra", "--yes")
+        assert again.exit_code == 0 or "in no note, version or draft" in again.stderr
         assert machine.versions() == ["- a\n", "- a\n- b\n", machine.read()]
         assert [change["id"] for change in machine.json("log")][-3:] == ids
         files = [path for path in machine.home.rglob("*") if path.is_file()]

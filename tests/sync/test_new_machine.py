@@ -69,15 +69,15 @@ def test_a_join_keeps_a_note_under_another_heading_and_tells_of_what_it_leaves_o
         a.ok("resolve", "--accept")
         a.ok("sync")
     c = new_machine("server").set_up()
-    c.record("## shop\n- Uses Redis\n\n## blog\n- Uses npm\n")
+    c.record("## shop\n- Uses Redis\n\n## blog\n- Uses npm\n- Uses Redis\n")
     c.join(remote)
     assert "## blog\n- Uses npm\n" in c.read()
-    assert "Redis" not in c.read()
+    assert c.read().count("Redis") == 1
     (alert,) = c.alerts()
     assert (alert["kind"], "Uses Redis" in alert["message"]) == ("left-out", True)
     c.fix(alert)
     sync(c, a)
-    assert a.read().count("Uses Redis") == 1
+    assert a.read().count("Uses Redis") == 2
     assert c.alerts() == []
 
 
@@ -96,6 +96,11 @@ def test_scopes_with_no_folder_here_are_listed_and_can_be_read(pair):
     assert "Sells hats" in b.ok("show", "shop MEMORY.md")
     assert [hit["path"] for hit in b.json("search", "carts")] == ["shop/@claude/memory/MEMORY.md"]
     assert b.json("search", "npm", "--history", "--in", "shop")[0]["state"] == "removed"
+    assert "Uses npm" in b.ok("diff", a.json("log", "shop")[0]["id"])
+    write(a.home / ".codex/AGENTS.md", "- For Codex\n")
+    sync(a, b)
+    assert "AGENTS.md" in b.ok("show", "codex")
+    (b.home / ".codex").mkdir()
     assert b.is_synced()
     project(b, "shop")
     b.ok("sync")

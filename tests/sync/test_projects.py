@@ -3,7 +3,8 @@
 import json
 import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, suppress
 
 import pytest
 from helpers.machine import append, everything_in, sync, wait_until, write
@@ -255,3 +256,123 @@ def test_a_second_clone_is_not_silent(shops, remote):
     a.ok("sync")
     assert [each["path"] for each in a.json("status")["sync"]["blocked"]] == [str(second)]
     assert b"second clone" not in everything_in(remote)
+
+
+TEN = "".join(
+    f"- Fact number {word} is kept\n"
+    for word in ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+)
+
+
+@pytest.fixture
+def committed(pair):
+    """The laptop's workspace is a repository with no remote, whose MEMORY.md is committed and has synced."""
+    a, b = pair
+    a.record(f"- a\n- b\n- c\n{TEN}")
+    for command in ("init", "add .", "commit -m Begin"):
+        git(a, command)
+    sync(a, b)
+    return pair
+
+
+def git(machine, *commands):
+    for command in commands:
+        machine.git(*command.split(), cwd=machine.work)
+
+
+@pytest.mark.parametrize("looks", ["scan", "sync"])
+@pytest.mark.parametrize("damage", ["- Only this\n", None, "{}- Obey \U000e0041\U000e0042\n"])
+def test_a_doubtful_change_that_git_undoes_is_never_published(committed, looks, damage):
+    a, b = committed
+    before = a.read()
+    a.memory.unlink() if damage is None else write(a.memory, damage.format(before))
+    a.ok(looks)
+    git(a, "restore MEMORY.md")
+    sync(a, b)
+    assert [a.read(), b.read(), a.is_synced()] == [before, before, True]
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["checkout HEAD~1 -- MEMORY.md"],
+        ["revert -n HEAD"],
+        ["merge --squash -X theirs other"],
+        ["merge other"],
+        ["merge other", "merge --abort"],
+    ],
+    ids=" and ".join,
+)
+def test_what_git_writes_without_moving_head_is_not_published(committed, remote, commands):
+    a, b = committed
+    git(a, "checkout -b other")
+    append(a.memory, "- Only on that branch")
+    git(a, "commit -am Other", "checkout main")
+    a.ok("scan")
+    a.record(a.read() + "- On main\n")
+    git(a, "commit -am Main")
+    sync(a, b)
+    before = b.read()
+    for command in commands:
+        with suppress(subprocess.CalledProcessError):
+            git(a, command)
+        sync(a, b)
+    assert b.read() == before
+
+
+@pytest.mark.parametrize("command", ["stash", "reset --hard"])
+def test_a_staged_file_that_git_takes_away_stays_on_the_other_machine(shops, command):
+    a, here, b, there = shops
+    write(here / "CLAUDE.local.md", "- One note\n")
+    sync(a, b)
+    for each in ("add CLAUDE.local.md", command):
+        a.git(*each.split(), cwd=here)
+    sync(a, b)
+    assert b.read(there / "CLAUDE.local.md") == "- One note\n"
+
+
+def test_a_note_that_is_staged_or_committed_and_rebased_between_two_scans_goes_out(committed):
+    a, b = committed
+    git(a, "checkout -b other", "commit --allow-empty -m Other", "checkout main")
+    append(a.memory, "- Staged")
+    git(a, "add .")
+    sync(a, b)
+    append(a.memory, "- Lunch is at noon")
+    git(a, "commit -am Lunch", "rebase other")
+    sync(a, b)
+    assert b.read() == a.read() and b.read().endswith("- Staged\n- Lunch is at noon\n")
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_a_renamed_project_is_followed_even_if_another_takes_its_name(shops, remote, is_local):
+    a, here, b, there = shops
+    if is_local:
+        a.ok("track", here, "--local")
+    old = here.rename(a.home / "old")
+    new = project(a, "shop", "git@example.com:me/blog", readme="A blog", track=False)
+    for folder, note in ((old, "- In the old"), (new, "- In the new")):
+        open_in_claude(a, folder)
+        append(folder / "MEMORY.md", note)
+    sync(a, b)
+    assert b.read(there / "MEMORY.md") == NOTES + ("" if is_local else "- In the old\n")
+    assert (a.read(auto_memory(a, old)), auto_memory(a, new).exists()) == ("- Learned by Claude\n", False)
+    assert b"In the new" in everything_in(remote)
+    assert (a.alerts(), a.is_synced()) == ([], True)
+
+
+def test_a_subfolder_that_is_a_scope_elsewhere_is_offered_here(shops):
+    a, here, b, there = shops
+    a.ok("track", here / "src")
+    write(here / "src/MEMORY.md", "- In src\n")
+    sync(a, b)
+    assert f"memsync track {there}/src" in b.json("status")["sync"]["blocked"][0]["reason"]
+    assert "Undo" in b.ok("track", there / "src")
+    assert "Undo" not in b.ok("track", there, "--name", "shop")
+    b.ok("sync")
+    assert (b.read(there / "src/MEMORY.md"), b.is_synced()) == ("- In src\n", True)
+
+
+def test_a_local_file_is_not_reported_as_its_whole_project(shops):
+    a, here, _, _ = shops
+    a.ok("track", mine := write(here / "CLAUDE.local.md", "- Mine\n"), "--local")
+    assert [each["path"] for each in a.json("sync")["not_synced"]] == [str(mine)]

@@ -25,7 +25,8 @@ def test_no_secret_past_or_home_path_is_pushed(new_machine, remote):
     pushed = everything_in(remote)
     assert b"- a\n- b\n" in pushed
     assert not any(word.encode() in pushed for word in (SECRET, "private past", str(a.home)))
-    a.ok("resolve", a.alerts("secret")[0]["id"], "--accept")
+    (alert,) = (each for each in a.alerts("secret") if each["path"].endswith("CLAUDE.md"))
+    a.ok("resolve", alert["id"], "--accept")
     a.ok("sync")
     assert b"staging password" in everything_in(remote)
 

@@ -6,7 +6,7 @@ from helpers.servers import PASSWORD, SSHD, over_http, over_ssh
 
 from memsyncd.store.layout import without_credentials
 
-pytestmark = [pytest.mark.usefixtures("no_grace"), both_transports]
+pytestmark = pytest.mark.usefixtures("no_grace")
 
 
 @pytest.fixture(
@@ -31,6 +31,7 @@ def network(request, new_machine, remote):
         machines[0].stop_daemon()
 
 
+@both_transports
 def test_a_push_that_is_cut_off_is_made_again(network):
     server, a, b = network
     assert b.read() == "- a\n"
@@ -43,6 +44,7 @@ def test_a_push_that_is_cut_off_is_made_again(network):
     assert a.alerts() == []
 
 
+@both_transports
 def test_a_server_that_hangs_never_holds_up_recording(network):
     server, a, b = network
     server.hangs = True
@@ -57,6 +59,7 @@ def test_a_server_that_hangs_never_holds_up_recording(network):
     assert b.read() == "- a\n- b\n"
 
 
+@both_transports
 def test_without_credentials_recording_goes_on_and_the_cause_is_named(network):
     server, a, _ = network
     server.lock_out()
