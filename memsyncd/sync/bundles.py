@@ -3,8 +3,9 @@
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from hashlib import sha1
+from itertools import batched
 from typing import NamedTuple
 
 from memsyncd.errors import Damaged, write_failure
@@ -14,6 +15,9 @@ from memsyncd.store.layout import SHARED
 _HEADER = re.compile(rb"# v2 git bundle\n(?:-([0-9a-f]{40})[^\n]*\n)?([0-9a-f]{40}) [^\n]+\n\n(?=PACK)")
 _PACK = struct.Struct(">4sII")
 _CHECKSUM = sha1().digest_size
+_BATCH = 100
+"""Each bundle builds on the last, so this is also the longest chain of differences in a pack."""
+_MOST_LOOSE = 30
 
 
 class Bundle(NamedTuple):
@@ -40,16 +44,26 @@ def parse(content: bytes) -> Bundle | None:
 
 
 def unpack(repository: str, bundles: Sequence[Bundle]) -> None:
-    """As one pack, since a process for each would make joining take minutes."""
+    """Many at a time, since a process for each would make joining take minutes."""
+    for batch in batched(bundles, _BATCH, strict=False):
+        _unpack(repository, batch)
+    if len(bundles) > _BATCH:
+        git.run(repository, "repack", "-a", "-d", "-q", "--keep-unreachable", "--window=0")
 
-    def joined() -> Iterator[bytes]:
-        yield _PACK.pack(b"PACK", 2, sum(_PACK.unpack_from(each.pack)[2] for each in bundles))
-        yield from (each.pack[_PACK.size : -_CHECKSUM] for each in bundles)
 
-    pack = b"".join(joined())
-    # Unlike index-pack, this takes an object that comes twice, as a file that returns to an old version does.
-    arguments = "-c", "core.fsyncMethod=batch", "unpack-objects", "-q"
-    result = git.run(repository, *arguments, feed=[pack, sha1(pack).digest()])
+def _unpack(repository: str, bundles: Sequence[Bundle]) -> None:
+    objects = sum(_PACK.unpack_from(each.pack)[2] for each in bundles)
+    bodies = (each.pack[_PACK.size : -_CHECKSUM] for each in bundles)
+    feed = [pack := b"".join((_PACK.pack(b"PACK", 2, objects), *bodies)), sha1(pack).digest()]
+    if objects > _MOST_LOOSE:
+        if not git.run(repository, "index-pack", "--stdin", "--fix-thin", feed=feed).returncode:
+            return
+        # It refuses an object that comes twice, as when a file has returned to an old version.
+        if middle := len(bundles) // 2:
+            _unpack(repository, bundles[:middle])
+            _unpack(repository, bundles[middle:])
+            return
+    result = git.run(repository, "-c", "core.fsyncMethod=batch", "unpack-objects", "-q", feed=feed)
     if result.returncode and ("delta" in result.stderr or upkeep.sweep(repository, SHARED)):
         raise Damaged("its copy of the published history lacks a version")
     if result.returncode:

@@ -180,16 +180,19 @@ def test_one_note_in_a_large_file_adds_little(pair, remote):
     assert len(everything_in(remote)) - before < 2000
 
 
-def test_a_long_history_goes_in_several_bundles(pair, new_machine, remote, monkeypatch):
+def test_a_long_history_with_versions_that_return_can_be_joined(pair, new_machine, remote, monkeypatch):
     a, _ = pair
-    monkeypatch.setattr("memsyncd.sync.encrypted._MOST_COMMITS", 2)
-    for text in ("- d\n", "", "- d\n", "- e\n", "- d\n- e\n"):
-        a.record(f"- a\n- b\n- c\n{text}")
+    monkeypatch.setattr("memsyncd.sync.encrypted._MOST_COMMITS", 1)
+    monkeypatch.setattr("memsyncd.sync.bundles._BATCH", 20)
+    start = "- a\n- b\n- c\n" + "".join(f"- Note {number} is {number**9}\n" for number in range(40))
+    for number in range(45):
+        a.record(start + (f"- Passing note {number}\n" if number % 3 else ""))
     a.ok("resolve", "--accept")
     a.ok("sync")
     c = new_machine("server").set_up()
     c.join(remote)
-    assert c.read() == a.read()
+    assert c.versions() == a.versions()
+    c.git("--git-dir", c.places.mirror, "fsck", "--strict")
 
 
 @pytest.mark.skipif(not shutil.which("age"), reason="age is not installed")
