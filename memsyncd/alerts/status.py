@@ -49,7 +49,9 @@ def _unsent(index: Index, atlas: Atlas, sync: SyncStatus) -> int:
     """The changes that sync has not yet looked at."""
     links, listed = sync_state.links(atlas.places), {each.path for each in (*sync.excluded, *sync.blocked)}
     return sum(
-        unsent.count_after(index, scope.id, links[scope.id].upto if scope.id in links else "")
+        unsent.count_after(
+            index, scope.id, (links[scope.id].upto or links[scope.id].seen) if scope.id in links else ""
+        )
         for scope in atlas.active
         if not (scope.id in atlas.absent or scope.local or scope.place in listed)
         and (scope.id in links or catalog.filled_files(index, scope))

@@ -103,8 +103,8 @@ def sync_lines(session: Session, sync: SyncStatus, verbose: bool = False) -> Ite
         (commonest, times), *_ = Counter(
             each.reason.partition(";")[0] for each in sync.excluded
         ).most_common()
-        which = "" if times == len(sync.excluded) else f"{times:,} of them "
-        yield f"stays here: {count(len(sync.excluded), 'path')}, {which}because {commonest}; {_VERBOSE}"
+        which = "" if len(sync.excluded) == 1 else f"for {times:,}: "
+        yield f"stays here: {count(len(sync.excluded), 'path')} ({which}{commonest}); {_VERBOSE}"
 
 
 def _reasons(session: Session, listed: Sequence[Unsynced]) -> list[str]:
@@ -136,7 +136,7 @@ def _status_lines(session: Session, report: Status, verbose: bool) -> Iterator[s
     if report.sync:
         word = paint("Sync", "green" if report.is_synced else "red")
         yield f"{word}       {_sync_summary(report, report.sync)}"
-        if report.sync.worked and not report.sync.is_encrypted:
+        if report.sync.worked and not (report.sync.is_encrypted or report.sync.failure):
             yield "  the remote is not encrypted; to encrypt it: memsync sync --move-to NEW-URL"
         yield from (f"  {line}" for line in sync_lines(session, report.sync, verbose))
     if report.has_unreviewed:

@@ -84,7 +84,7 @@ def _set_up(session: Session, url: str, plain: bool, dry_run: bool, yes: bool, a
     terms = [_ENCRYPTED if offer.setup.key else _PLAIN]
     if offer.owners:
         terms.append(f"Projects of these owners go out, also later ones: {safe(', '.join(offer.owners))}")
-    terms.append("A project of any other owner will wait for your yes.")
+    terms.append("A project waits for your yes, unless you have agreed to its owner or the remote has it.")
     if not (dry_run or yes):
         question = f"Sync with {safe(without_credentials(url))}?"
         terminal.confirm([*_lines(session, offer.report, "Would"), *terms], question)
@@ -103,16 +103,19 @@ def _move(session: Session, url: str, dry_run: bool, yes: bool, as_json: bool) -
         planned = move(session, url, dry_run=True)
         lines = [f"The history on {safe(planned.old_url)} would be published anew, under a new key."]
         lines += [f"It would leave out {safe(name)}, which is local." for name in planned.left_behind]
+        lines += _mention_lines(session, planned.mentioning)
         lines.append("Other machines would stop syncing, until you give them the new remote and its key.")
         if dry_run:
             result = {"change": None, "files": [], "left_behind": planned.left_behind}
             return terminal.emit(result) if as_json else terminal.say(*lines, terminal.DRY_RUN)
         terminal.confirm(lines, f"Move to {safe(without_credentials(url))}?")
     done, shown = move(session, url, dry_run=False), safe(shlex.quote(without_credentials(url)))
+    without = f", without {safe(' and '.join(done.left_behind))}" if done.left_behind else ""
     lines = [
-        f"Moved{''.join(f', without {safe(name)}' for name in done.left_behind)}.",
+        f"Moved{without}.",
         *_key_lines(done.key),
     ]
+    lines += _mention_lines(session, done.mentioning)
     if done.unmarked:
         lines.append(
             f"The old remote could not be marked, so other machines may go on using it: {safe(done.unmarked)}"
@@ -123,6 +126,11 @@ def _move(session: Session, url: str, dry_run: bool, yes: bool, as_json: bool) -
     )
     _tell(lines, as_json)
     return _report(session, run.sync(session), dry_run, as_json)
+
+
+def _mention_lines(session: Session, paths: list[str]) -> list[str]:
+    remedy = "has the path of a local folder, and stays published; memsync purge --remote takes a text back."
+    return [f"{safe(session.places.shorten(path))} {remedy}" for path in paths]
 
 
 def _key_lines(key: str) -> list[str]:

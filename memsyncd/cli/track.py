@@ -71,10 +71,10 @@ def track(
     if local and not dry_run:
         from memsyncd.ops.publishing import still_published
 
-        for each in still_published(session):
+        if names := still_published(session):
             click.echo(
-                f"The remote still has what {safe(each)} has published. To take that back, go over to a new,"
-                " empty repository: memsync sync --move-to NEW-URL",
+                f"The remote still has what {safe(' and '.join(names))} published. To take that back,"
+                " go over to a new, empty repository: memsync sync --move-to NEW-URL",
                 err=as_json,
             )
     if as_json:

@@ -47,7 +47,7 @@ _NAMES_OTHER = re.compile(
 )
 _LINK = re.compile(
     r"(?:[:=/|→>—–：]|\s-p?|[はが为是為는은]|\b(?:is|are|it's|to|with|using|enter|type|use|punch in"
-    r"|ist|lautet|auf|mit|est|avec|es|con|com|é|è|är|er|on|je|это|на))"
+    r"|ist|lautet|auf|mit|est|avec|es|con|com|é|è|är|er|je|это|на))"
     r"(?: (?:now|just|still|simply|jetzt|nun|maintenant|désormais|ahora|agora|ora|nu|теперь))?"
     r"[\s`\"'*「«“„]*$|[\"「«“„]$"
 )

@@ -6,14 +6,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memsyncd.errors import MemsyncError, Refused
+from memsyncd.index import catalog
 from memsyncd.model import Action, Change, Key, Origin
 from memsyncd.ops.settings import set_remote
 from memsyncd.session import Session
-from memsyncd.store import sync_state
-from memsyncd.store.layout import CLOSED_FORMAT, MANIFEST, without_credentials
+from memsyncd.store import state, sync_state
+from memsyncd.store.layout import CLOSED_FORMAT, MANIFEST, renames_in, without_credentials
 from memsyncd.store.setup import SETUP, Setup
 from memsyncd.store.sync_state import LINKS
-from memsyncd.sync import consent, directory, keys, run, tombstones
+from memsyncd.sync import consent, directory, keys, privacy, run, tombstones
 from memsyncd.sync.gate import Gate
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.republish import rewritten
@@ -28,6 +29,8 @@ class Move(NamedTuple):
     old_url: str
     left_behind: list[str]
     """The names of the scopes that the new remote does not get."""
+    mentioning: list[str]
+    """The files that it does get, and whose published version has the path of a local folder."""
     key: str = ""
     unmarked: str = ""
     """Why the old remote could not be marked."""
@@ -48,7 +51,11 @@ def move(session: Session, url: str, *, dry_run: bool) -> Move:
         listed = directory.read(old)
         dropped = {each for each in private if each in listed or each in old.scopes(old.tip)}
         names = {each.id: each.name for each in listed.values()} | {e.shared: e.name for e in links.values()}
-        result = Move(old.remote.shown, sorted(names.get(each, each) for each in dropped))
+        result = Move(
+            old.remote.shown,
+            sorted(names.get(each, each) for each in dropped),
+            _mentioning(session, old, gate, dropped),
+        )
         if dry_run:
             return result
         pending = old.setup._replace(next_remote=without_credentials(url), next_key=key)
@@ -58,9 +65,22 @@ def move(session: Session, url: str, *, dry_run: bool) -> Move:
         SETUP.save(session.places, pending.with_key(key))
         kept = {scope: link for scope, link in links.items() if link.shared not in dropped}
         LINKS.save(session.places, kept)
+        state.UNPURGED.save(session.places, [])
         unmarked = _mark(session, old)
         shutil.rmtree(old.path)
     return result._replace(key=key, unmarked=unmarked)
+
+
+def _mentioning(session: Session, old: Mirror, gate: Gate, dropped: set[str]) -> list[str]:
+    mention, links = privacy.mentions(session, gate.local), sync_state.links(session.places)
+    return [
+        path
+        for file in (catalog.listed(session.index) if mention else ())
+        if (link := links.get(file.key.scope)) and link.shared not in dropped
+        if not gate.is_local(path := session.atlas.path_of(file.key))
+        if old.is_usable(blob := old.blob(link.published(file.key)))
+        if mention and mention.search(old.content(blob) or b"")
+    ]
 
 
 def _claim(session: Session, url: str, setup: Setup) -> tuple[str, str | None]:
@@ -80,15 +100,22 @@ def _publish(
     session: Session, old: Mirror, gate: Gate, dropped: set[str], url: str, setup: Setup, head: str | None
 ) -> None:
     scopes = {link.shared: scope for scope, link in sync_state.links(session.places).items()}
-    erase = tombstones.without_erased(session)
+    unpurged = tombstones.texts_at(old, old.tip, state.UNPURGED.load(session.places) or ())
+    erase = tombstones.without_erased(session, unpurged.values())
 
     def own(key: Key) -> Key:
         return Key.of(scopes.get(key.scope, key.scope), key.path)
 
     def is_dropped(key: Key) -> bool:
-        return key.scope in dropped or (
-            key.scope in scopes and gate.is_local(session.atlas.path_of(own(key)))
+        return (
+            key in old_names
+            or key.scope in dropped
+            or (key.scope in scopes and gate.is_local(session.atlas.path_of(own(key))))
         )
+
+    old_names: set[Key] = set()
+    for commit in old.objects.ancestry(old.tip):
+        old_names |= {was for was, now in renames_in(commit.message).items() if is_dropped(now)}
 
     def revise(key: Key, content: bytes) -> bytes:
         if key != MANIFEST:
@@ -102,6 +129,11 @@ def _publish(
     with rewritten(session, old, revise, url, setup, is_dropped) as new:
         withdrawn = sorted((directory.withdrawn(old) - old.scopes(old.tip)) | dropped)
         tip = new.write_manifest(new.tip, _change(session), {"withdrawn": withdrawn})
+        if unpurged:
+            tip = new.write(
+                tip, _change(session)._replace(action=Action.PURGE), {}, tombstones.trailers(unpurged)
+            )
+            tombstones.release(session, (), unpurged)
         pushed = new.remote.push(tip, replacing=head)
     with run.scratch_mirror(session, url, setup) as check:
         if not pushed or check.fetch() != tip:

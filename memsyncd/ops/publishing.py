@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from memsyncd.disk.read import current
 from memsyncd.errors import Refused
 from memsyncd.index import catalog
 from memsyncd.ops.settings import set_remote
@@ -19,6 +20,7 @@ from memsyncd.sync.gate import Gate
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.round import Report, advance
 from memsyncd.sync.scopes import Matcher
+from memsyncd.sync.screen import Screen
 from memsyncd.sync.transport import SyncFailed
 from memsyncd.workspace.atlas import literal
 
@@ -72,7 +74,8 @@ def accept(session: Session, offered: Offer) -> None:
 
 def key_of(session: Session) -> str:
     if not (setup := stored.load(session.places, session.config.remote)) or not setup.key:
-        raise Refused("this machine has no key", "to encrypt a remote, run: memsync sync --move-to NEW-URL")
+        hint = f"if the remote is encrypted, {keys.WHERE}; if it is plain, memsync sync --move-to encrypts it"
+        raise Refused("this machine has no key", hint)
     return setup.key
 
 
@@ -98,17 +101,20 @@ def let_out(session: Session, argument: str, *, dry_run: bool) -> Setup:
             raise Refused(
                 f"{scope.name} cannot go out: {next(reasons, 'its folder is gone')}", "see memsync status"
             )
-        added = key or (attached.waiting | attached.links)[scope.id].shared
-        setup = mirror.setup._replace(added=tuple(sorted({*mirror.setup.added, added})))
+        screen, content = Screen(session, gate, mirror, links), current(path) if key else None
+        added = (
+            screen.mentions(key, content) if key else {(attached.waiting | attached.links)[scope.id].shared}
+        )
+        setup = mirror.setup._replace(added=tuple(sorted({*mirror.setup.added, *added})))
         if not dry_run:
             SETUP.save(session.places, setup)
             LINKS.save(session.places, links)
-            tombstones.release(session, {added})
+            tombstones.release(session, screen.doubts(content))
     return setup
 
 
 def still_published(session: Session) -> list[str]:
-    """The names of the scopes of which the remote has something that is local now."""
+    """The scopes of which the remote has something that is local now."""
     privacy.remember(session)
     if not (session.config.remote and os.path.isdir(session.places.mirror)):
         return []

@@ -25,7 +25,7 @@ from memsyncd.store.layout import MAIN
 from memsyncd.store.lock import locked
 from memsyncd.store.objects import Commit, Edit
 from memsyncd.store.setup import Setup
-from memsyncd.sync import run, tombstones
+from memsyncd.sync import directory, run, tombstones
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.round import advance
 from memsyncd.sync.transport import Forbidden, SyncFailed
@@ -65,9 +65,11 @@ def pattern_of_alert(session: Session, prefix: str) -> re.Pattern[bytes]:
         if alert_id("unpurged", mark) == alert.id:
             return exact_pattern(_published_text(session, mark), whole_word=False)
     for key, blob in incidents.versions_with_secret(session.index, alert.id):
-        for secret in secrets.find(session.repository.content(blob) or b""):
+        for secret in secrets.find(content := session.repository.content(blob) or b""):
             if secret_id(key, secret.value) == alert.id:
-                return exact_pattern(secret.value, whole_word=True)
+                as_word = exact_pattern(secret.value, whole_word=True)
+                is_glued = not as_word.search(content) or b" -p" + secret.value in content
+                return exact_pattern(secret.value, whole_word=False) if is_glued else as_word
     raise Refused("that secret cannot be found again", "give its text to memsync purge")
 
 
@@ -141,9 +143,21 @@ def _search_published(session: Session, found: Plan) -> None:
         try:
             advance(session, mirror)
             sure = True
-        except SyncFailed, Refused:
+        except (SyncFailed, Refused) as error:
+            if not mirror.tip:
+                message = (
+                    f"whether the remote has that text cannot be told, so nothing was purged: {error.message}"
+                )
+                hint = "try again once sync works or, to purge here alone, first run: memsync sync --stop"
+                raise Refused(message, hint) from error
             sure = found.is_noted
         found.mirrored = tombstones.is_in(mirror, pattern)
+        if any(
+            pattern.search(os.fsencode(f"{each.name} {each.url}")) for each in directory.read(mirror).values()
+        ):
+            found.stays[
+                "the remote's list of scopes, until you make that scope --local and use sync --move-to"
+            ] = None
         # Offline, what was ever made ready for a push may have arrived.
         found.published = found.mirrored and (
             not sure or bool(tombstones.places_of(session, mirror, pattern))
@@ -175,7 +189,7 @@ def purge(session: Session, what: Plan) -> None:
             state.ERASED.save(
                 places, {key: text for key, text in erased.items() if not what.pattern.search(text)}
             )
-        tombstones.release(session, what.live)
+        tombstones.release(session, what.versions)
         if left := list(dict.fromkeys(traces(session, what.pattern))):
             hint = "stop whatever writes it there, and run the purge again"
             raise MemsyncError("the purge is not complete, because the text is still in:", hint, tuple(left))

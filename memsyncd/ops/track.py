@@ -202,6 +202,8 @@ def untrack(session: Session, argument: str, *, dry_run: bool) -> str:
     with editing(session, dry_run) as document:
         for entry in _entries(document, session, path):
             document["track"].remove(entry)
+            if entry.get("local"):  # It still covers other clones, and this one if it is tracked again.
+                document["track"].append({"path": entry["path"], "local": True})
         if places.shorten(path) not in document.setdefault("untracked", []):
             document["untracked"].append(places.shorten(path))
     return path

@@ -17,7 +17,7 @@ class Setup(NamedTuple):
     owners: tuple[str, ...] = ()
     """The hosts and accounts whose projects go out unasked."""
     added: tuple[str, ...] = ()
-    """The published ids of further projects, and the keys of files, that the user has let out."""
+    """The ids of further projects, and of lines with a local folder's path, that the user has let out."""
     next_remote: str = ""
     next_key: str = ""
     """For a move that is under way. It takes effect as config.toml names that remote."""

@@ -23,11 +23,9 @@ def normalised(url: str) -> str:
 
 
 def owners(project: Project) -> list[str]:
-    """Its host and account, in each spelling."""
-    return [
-        os.path.dirname(name) if name[:1] in "/." else "/".join(name.split("/")[:-1][:2])
-        for name in project.names
-    ]
+    """Its host and account, in each spelling. Outside GitLab, a long path may start with no account."""
+    spaces = (name.split("/")[:-1] for name in project.names)
+    return ["/".join(parts[:2] if parts and "gitlab" in parts[0] else parts) for parts in spaces]
 
 
 def project_of(checkout: Checkout, home: str, known: Project | None) -> Project | None:

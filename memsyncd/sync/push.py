@@ -49,7 +49,7 @@ class Push:
     ) -> None:
         """Makes the plan. `withheld` has further files to hold, each with its reason."""
         self._session, self._mirror, self._links, self._pulled = session, mirror, links, pulled
-        self._screen, self._unmergeable = Screen(session, gate, mirror.setup), set[Key]()
+        self._screen, self._unmergeable = Screen(session, gate, mirror, links), set[Key]()
         self._parcels: dict[tuple[float, str], PlannedCommit] = {}
         self._staying: defaultdict[str, dict[str, bool]] = defaultdict(dict)
         self._owed: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)

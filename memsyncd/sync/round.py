@@ -126,7 +126,7 @@ class Rounds:
         for scope, link in attached.links.items():
             if first := scope not in stored or stored[scope].shared != link.shared:
                 link.seen = unsent.last_local_change(index) or START
-            if rewritten and not first:
+            if (rewritten or not link.upto) and not first:
                 link.waiting = {file.key.path: False for file in catalog.under(index, scope)} | link.waiting
             pull.add_scope(scope, first)
         for scope in stored.keys() - attached.links.keys():

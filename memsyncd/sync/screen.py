@@ -2,21 +2,24 @@
 
 import os
 import shlex
+from collections.abc import Mapping
+from hashlib import sha256
 
 from memsyncd.model import Key, secret_id
 from memsyncd.notes import flaws, secrets
 from memsyncd.session import Session
 from memsyncd.store import state
-from memsyncd.store.setup import Setup
+from memsyncd.store.sync_state import Link
 from memsyncd.sync import privacy, tombstones
 from memsyncd.sync.gate import Gate
+from memsyncd.sync.mirror import Mirror
 
 
 class Screen:
-    def __init__(self, session: Session, gate: Gate, setup: Setup) -> None:
+    def __init__(self, session: Session, gate: Gate, mirror: Mirror, links: Mapping[str, Link]) -> None:
         self._session, self._accepted = session, state.accepted(session.places)
-        self._mention, self._added = privacy.mentions(session, gate.local), setup.added
-        self._doubted = tombstones.doubted(session)
+        self._mention, self._added = privacy.mentions(session, gate.local), set(mirror.setup.added)
+        self._suspects = tombstones.suspect_lines(session, mirror, links)
         self.erase = tombstones.without_erased(session)
 
     def objection(self, key: Key, content: bytes | None, published: bytes | None) -> str | None:
@@ -28,16 +31,25 @@ class Screen:
             alert = secret_id(key, secret.value)
             if alert not in self._accepted and secret.value not in (published or b""):
                 return f"it holds what looks like {secret.kind}; see memsync resolve {alert}"
-        if key in self._doubted:
+        if self.doubts(content):
             why = "another machine has purged a text from it that may still be here; memsync purge that text"
-        elif key not in self._added and self._mentions(content) > self._mentions(published):
+        elif self.mentions(key, content) - self.mentions(key, published) - self._added:
             why = "it has the path of a --local folder; forget that note"
         else:
             return None
         return f"{why}, or run memsync sync --add {shlex.quote(self._session.atlas.path_of(key))}"
 
-    def _mentions(self, content: bytes | None) -> int:
-        return len(self._mention.findall(content)) if self._mention and content else 0
+    def doubts(self, content: bytes | None) -> set[str]:
+        """The files, named by tombstones, of whose unpublished lines it has some."""
+        lines = set((content or b"").splitlines()) if self._suspects else set()
+        return {key for key, suspect in self._suspects.items() if not lines.isdisjoint(suspect)}
+
+    def mentions(self, key: Key, content: bytes | None) -> set[str]:
+        """An id for each line that has the path of a local folder."""
+        if not (self._mention and content and self._mention.search(content)):
+            return set()
+        lines = filter(self._mention.search, content.splitlines())
+        return {sha256(os.fsencode(key) + b" ".join(line.split())).hexdigest()[:24] for line in lines}
 
     def is_fit(self, key: Key, content: bytes | None, published: bytes | None) -> bool:
         """For a version that is not the file as it stands, which no alert speaks for."""

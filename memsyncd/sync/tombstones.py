@@ -6,14 +6,16 @@ of it. Only a machine that has the old history can tell from that what the text 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from contextlib import suppress
 
 from memsyncd.errors import MemsyncError, Refused
+from memsyncd.index import history
 from memsyncd.model import Action, Change, Key, Origin, alert_id
 from memsyncd.session import Session
 from memsyncd.store import state, sync_state
 from memsyncd.store.state import StateFile
+from memsyncd.store.sync_state import Link
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.republish import rewritten
 from memsyncd.workspace.erasure import SHORTEST, eraser, exact_pattern
@@ -58,8 +60,23 @@ def texts_at(mirror: Mirror, tip: str | None, marks: Collection[str]) -> dict[st
     return found
 
 
-def doubted(session: Session) -> set[str]:
-    return set((TOMBSTONES.load(session.places) or {}).values())
+def suspect_lines(session: Session, mirror: Mirror, links: Mapping[str, Link]) -> dict[str, set[bytes]]:
+    """For each file in doubt, the lines that it has had and the remote's version lacks.
+
+    They stay suspect when they move to another file.
+    """
+    found: dict[str, set[bytes]] = {}
+    doubted = {Key(key) for key in (TOMBSTONES.load(session.places) or {}).values() if key}
+    for key, blob in history.every_version(session.index) if doubted else ():
+        if key in doubted:
+            found.setdefault(key, set()).update((session.repository.content(blob) or b"").splitlines())
+    for key in (key for key in doubted if key in found and key.scope in links):
+        with suppress(Refused):
+            found[key] -= {
+                b"",
+                *(mirror.content(mirror.blob(links[key.scope].published(key))) or b"").splitlines(),
+            }
+    return found
 
 
 def release(session: Session, keys: Container[str], marks: Iterable[str] = ()) -> None:
@@ -70,9 +87,9 @@ def release(session: Session, keys: Container[str], marks: Iterable[str] = ()) -
         TOMBSTONES.save(session.places, now)
 
 
-def without_erased(session: Session) -> Callable[[Key, bytes], bytes]:
+def without_erased(session: Session, more: Iterable[bytes] = ()) -> Callable[[Key, bytes], bytes]:
     """Takes out of what is to be sent whatever has been purged from the remote."""
-    texts = state.erased(session.places).values()
+    texts = [*state.erased(session.places).values(), *more]
     patterns = [exact_pattern(text, whole_word=False).pattern for text in texts]
     return eraser(session.atlas.scopes, re.compile(b"|".join(patterns) or b"(?!)"))
 
@@ -86,6 +103,10 @@ def _published_eraser(session: Session, pattern: re.Pattern[bytes]) -> Callable[
         return erase(Key.of(local.get(key.scope, key.scope), key.path), content)
 
     return by_published_key
+
+
+def trailers(marks: Iterable[str]) -> str:
+    return "".join(f"Erased: {mark}\n" for mark in marks)
 
 
 def places_of(session: Session, mirror: Mirror, pattern: re.Pattern[bytes]) -> dict[str, bytes]:
@@ -110,7 +131,7 @@ def purge_remote(
     session: Session, mirror: Mirror, pattern: re.Pattern[bytes], marks: Collection[str]
 ) -> None:
     """The only push that is not a fast-forward. It fails if anyone has pushed since the fetch."""
-    erase, tombstones = _published_eraser(session, pattern), "".join(f"Erased: {mark}\n" for mark in marks)
+    erase, tombstones = _published_eraser(session, pattern), trailers(marks)
     with rewritten(session, mirror, erase, mirror.url, mirror.setup) as fresh:
         change = Change.new(session.config.machine, Origin.SYNC, "all", Action.PURGE)
         tip = fresh.write(fresh.tip, change, {}, tombstones)

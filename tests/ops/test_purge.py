@@ -96,6 +96,7 @@ TOKEN = "q7Rk2Zp9Lm4Xv8Bn3Ty6"
             "- The password is p@ss/W0rd+77\n- https://x.io/?next=a%3Dp%40ss%2fW0rd%2B77&y=1\n",
             "- The password is \n- https://x.io/?next=a%3D&y=1\n",
         ),
+        ("- mysql -u root -pXy7kLm92Qw\n", "- mysql -u root -p\n"),
         ("- db://me:p%40ssW0rd77@host/x\n- Try p@ssW0rd77 too\n", "- db://me:@host/x\n- Try  too\n"),
     ],
 )

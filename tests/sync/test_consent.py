@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers.machine import append, everything_in, sync, write
+from helpers.machine import append, decrypted, everything_in, sync, write
 from helpers.projects import SHOP, open_in_claude, project
 from helpers.samples import SECRET, auto_memory, holders
 
@@ -87,6 +87,9 @@ def test_a_file_with_the_path_of_a_local_folder_is_held(pair, remote, spelling):
     assert b"is public" in everything_in(remote) and b"Marmalade" not in everything_in(remote)
     a.ok("sync", "--add", rules)
     assert b"Marmalade" in everything_in(remote)
+    write(rules, a.read(rules).replace("Marmalade", "Pickle"))
+    a.ok("sync")
+    assert b"Pickle" not in everything_in(remote)
 
 
 def test_a_machine_that_lost_its_mirror_holds_the_file_that_a_tombstone_names(pair, new_machine, remote):
@@ -99,6 +102,8 @@ def test_a_machine_that_lost_its_mirror_holds_the_file_that_a_tombstone_names(pa
     shutil.rmtree(b.places.mirror)
     append(b.memory, "- From b")
     assert b.ok("sync").count("has purged a text") == 2
+    (b.work / "CLAUDE.md").rename(b.work / "AGENTS.md")
+    b.ok("sync")
     assert SECRET.encode() not in everything_in(remote)
     b.ok("purge", SECRET, "--yes")
     sync(b, a)
@@ -128,3 +133,66 @@ def test_where_the_host_forbids_the_force_push_it_still_purges_here(pair, remote
     assert SECRET.encode() not in everything_in(remote)
     assert a.alerts() == []
     assert not Path(a.places.mirror).exists()
+
+
+def test_local_outlasts_untrack_and_its_undo(pair, remote):
+    a, _ = pair
+    shop = project(a, "shop")
+    write(shop / "MEMORY.md", "- Marmalade\n")
+    for command in (["track", shop, "--local"], ["untrack", shop], ["sync"], ["track", shop], ["sync"]):
+        a.ok(*command)
+    assert "shop/MEMORY.md" in a.recorded() and b"Marmalade" not in everything_in(remote)
+
+
+@pytest.mark.parametrize(
+    ("mine", "later", "goes_out"),
+    [
+        ("git@ssh.example.com:v3/me/p/one", "git@ssh.example.com:v3/client/p/two", False),
+        ("https://example.com/scm/me/one.git", "https://example.com/scm/client/two.git", False),
+        ("git@gitlab.example.com:me/a/one", "git@gitlab.example.com:me/b/two", True),
+    ],
+)
+def test_the_account_is_not_a_prefix_that_all_of_a_hosts_projects_share(
+    machine, remote, mine, later, goes_out
+):
+    project(machine, "one", mine)
+    machine.join(remote)
+    write(project(machine, "two", later, readme="Two") / "MEMORY.md", "- Marmalade\n")
+    machine.ok("sync")
+    assert (b"Marmalade" in everything_in(remote)) == goes_out
+
+
+def test_a_purge_that_cannot_tell_what_the_remote_has_is_refused(pair, remote):
+    a, _ = pair
+    append(a.memory, "- Marmalade")
+    a.ok("sync")
+    shutil.rmtree(a.places.mirror)
+    remote.rename(remote.with_name("away"))
+    assert "cannot be told" in a.refused("purge", "marmalade", "--remote", "--yes")
+
+
+def test_a_move_leaves_out_a_local_files_old_names_and_what_the_host_would_not_purge(pair, remote, tmp_path):
+    a, b = pair
+    health = write(a.work / "memory/health.md", "- Allergic to marmalade\n")
+    append(a.memory, f"- The cat is {SECRET}")
+    write(project(a, "shop") / "MEMORY.md", "- Sells hats\n")
+    there = project(b, "shop")
+    sync(a, b)
+    medical = health.rename(health.with_name("medical.md"))
+    a.ok("sync")
+    a.git("--git-dir", remote, "config", "receive.denyNonFastForwards", "true")
+    a.refused("purge", SECRET, "--remote", "--yes")
+    for path in (medical, a.home / "shop"):
+        a.ok("track", path, "--local")
+    a.git("init", "--bare", new := tmp_path / "new.git", cwd=tmp_path)
+    a.ok("sync", "--move-to", new, "--yes")
+    b.key = a.ok("sync", "--show-key").strip()
+    published = everything_in(decrypted(new, b.key))
+    assert [
+        word for word in ("marmalade", "health", "medical", "hats", SECRET) if word.encode() in published
+    ] == []
+    assert a.alerts() == []
+    b.join(new)
+    b.ok("sync", "--add", there)
+    published = everything_in(decrypted(new, b.key))
+    assert b"Sells hats" in published and SECRET.encode() not in published

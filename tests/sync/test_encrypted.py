@@ -221,7 +221,7 @@ def test_a_move_keeps_history_takes_local_scopes_back_and_stops_the_others(
     change = a.record("- a\n- b\n- c\n- d\n")
     sync(a, b)
     assert ("not encrypted" in a.run("status").stdout) == (not key)
-    assert "still has what client has published" in a.ok("track", here, "--local")
+    assert "still has what client published" in a.ok("track", here, "--local")
     assert "not empty" in a.refused("sync", "--move-to", remote, "--yes")
     said = a.ok("sync", "--move-to", empty, "--yes")
     assert "without client" in said and "delete the old repository" in said
