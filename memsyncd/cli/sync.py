@@ -94,7 +94,7 @@ def _set_up(session: Session, url: str, plain: bool, dry_run: bool, yes: bool, a
         return _report(session, offer.report, dry_run, as_json)
     publishing.accept(session, offer)
     if offer.is_new_key:
-        _tell(_key_lines(offer.setup.key), as_json)
+        terminal.tell(_key_lines(offer.setup.key), as_json)
     return _report(session, run.sync(session), dry_run, as_json, "Undo: memsync sync --stop")
 
 
@@ -124,7 +124,7 @@ def _move(session: Session, url: str, dry_run: bool, yes: bool, as_json: bool) -
     lines.append(
         f"Then delete the old repository, {safe(done.old_url)}. Until you do, it keeps all that it had."
     )
-    _tell(lines, as_json)
+    terminal.tell(lines, as_json)
     return _report(session, run.sync(session), dry_run, as_json)
 
 
@@ -139,10 +139,6 @@ def _key_lines(key: str) -> list[str]:
         f"  {key}",
         "Without it, and without any of your machines, the remote cannot be read, by you or by anyone.",
     ]
-
-
-def _tell(lines: list[str], as_json: bool) -> None:
-    click.echo("\n".join(lines), err=as_json)
 
 
 def _report(session: Session, report: Report, dry_run: bool, as_json: bool, *closing: str) -> None:

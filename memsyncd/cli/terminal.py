@@ -44,6 +44,11 @@ def remark(text: str) -> None:
     click.echo(safe(text), err=True)
 
 
+def tell(lines: Iterable[str], as_json: bool) -> None:
+    """For what the user must see in any case. It goes to stderr where stdout is for JSON."""
+    click.echo("\n".join(lines), err=as_json)
+
+
 def text_from(source: BinaryIO, most: int) -> str:
     """Reads a little more than `most`, so that it is seen to be too long."""
     return source.read(most + 4).decode("utf-8-sig", "surrogateescape")

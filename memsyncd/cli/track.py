@@ -20,6 +20,7 @@ from memsyncd.ops.settings import initialise
 from memsyncd.ops.track import Found
 from memsyncd.query.phrases import count
 from memsyncd.session import Session
+from memsyncd.workspace.atlas import ATLAS
 
 
 @click.command(epilog=example("init --machine laptop"))
@@ -65,18 +66,18 @@ def track(
 ) -> None:
     """Record a workspace's memory files, or any one file."""
     session = options.open_session()
-    known = session.atlas.active if os.path.exists(session.places.repository) else []
+    known = last.active if (last := ATLAS.load(session.places)) else []
     place, carried = tracking.track(session, path, name, include, local, dry_run)
     found = _record(session, place, dry_run)
     if local and not dry_run:
         from memsyncd.ops.publishing import still_published
 
         if names := still_published(session):
-            click.echo(
+            notice = (
                 f"The remote still has what {safe(' and '.join(names))} published. To take that back,"
-                " go over to a new, empty repository: memsync sync --move-to NEW-URL",
-                err=as_json,
+                " go over to a new, empty repository: memsync sync --move-to NEW-URL"
             )
+            terminal.tell([notice], as_json)
     if as_json:
         return terminal.emit(_json(found))
     shown = safe(session.places.shorten(place))

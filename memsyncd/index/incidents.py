@@ -147,7 +147,9 @@ def secrets(index: Index) -> list[tuple[Key, str, str, int | None, str]]:
 
 def versions_with_secret(index: Index, alert: str) -> list[tuple[Key, str]]:
     return index.rows(
-        "SELECT key, s.blob FROM secrets s JOIN files f ON f.id = file WHERE alert = ?", (alert,)
+        "SELECT key, after FROM secrets JOIN edits USING (seq, file) JOIN files f ON f.id = file"
+        " WHERE alert = ?",
+        (alert,),
     )
 
 

@@ -54,9 +54,7 @@ class Inspector:
     def note_secrets(self, file: int, seq: int, key: Key, content: bytes) -> None:
         self._db.execute("UPDATE secrets SET line = NULL WHERE file = ?", (file,))
         self._db.executemany(
-            "INSERT INTO secrets VALUES (?1, ?2, ?3, ?4, ?5,"
-            " (SELECT after FROM edits WHERE seq = ?5 AND file = ?1))"
-            " ON CONFLICT DO UPDATE SET line = excluded.line",
+            "INSERT INTO secrets VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET line = excluded.line",
             [(file, secret_id(key, each.value), each.kind, each.line, seq) for each in secrets.find(content)],
         )
 

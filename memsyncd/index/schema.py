@@ -12,7 +12,7 @@ KEY_UNDER = "key > ?1 || '/' AND key < ?1 || '0'"
 """Picks the keys under the scope or folder ?1, as a range: "0" is the character after "/"."""
 
 CORRUPT = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-_VERSION = 16
+_VERSION = 17
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -107,9 +107,9 @@ CREATE INDEX mentions_by_file ON mentions (file);
 CREATE INDEX missing_by_fingerprint ON missing (fingerprint);
 CREATE INDEX missing_by_loss ON missing (seq, file);
 CREATE TABLE returns (wording INTEGER PRIMARY KEY, removal INTEGER);
--- `blob` is a version that has it, and `line` is null once the file itself no longer does.
+-- `seq` is the first change whose version has it, and `line` is null once the file itself no longer does.
 CREATE TABLE secrets (
-    file INTEGER, alert TEXT, kind TEXT, line INTEGER, seq INTEGER, blob TEXT, PRIMARY KEY (file, alert)
+    file INTEGER, alert TEXT, kind TEXT, line INTEGER, seq INTEGER, PRIMARY KEY (file, alert)
 ) WITHOUT ROWID;
 PRAGMA user_version = {_VERSION};
 COMMIT;

@@ -23,7 +23,7 @@ _STEMS = {
     for stem in (*words.PASSWORD, *words.LOGIN, *words.KEY, *words.PIN, *words.CODE)
     for form in (stem, stem.capitalize(), stem.upper())
 }
-_STEMS -= {stem for stem in _STEMS if any(other in stem for other in _STEMS - {stem})}
+_STEMS -= {longer for stem in _STEMS for longer in _STEMS if stem in longer and stem != longer}
 _ASCII_STEMS = [stem for stem in _STEMS if stem.isascii()]
 
 _NOTE_BREAK = re.compile(rb'\n(?![ \t]+[^\s*+|#-])|\\n|",\s*"')

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memsyncd.errors import MemsyncError, Refused
 from memsyncd.index import catalog
-from memsyncd.model import Action, Change, Key, Origin
+from memsyncd.model import Action, Key
 from memsyncd.ops.settings import set_remote
 from memsyncd.session import Session
 from memsyncd.store import state, sync_state
@@ -16,7 +16,7 @@ from memsyncd.store.setup import SETUP, Setup
 from memsyncd.store.sync_state import LINKS
 from memsyncd.sync import consent, directory, keys, privacy, run, tombstones
 from memsyncd.sync.gate import Gate
-from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.mirror import Mirror, of_no_scope
 from memsyncd.sync.republish import rewritten
 from memsyncd.sync.round import advance
 from memsyncd.sync.scopes import Matcher
@@ -99,27 +99,26 @@ def _claim(session: Session, url: str, setup: Setup) -> tuple[str, str | None]:
 def _publish(
     session: Session, old: Mirror, gate: Gate, dropped: set[str], url: str, setup: Setup, head: str | None
 ) -> None:
-    scopes = {link.shared: scope for scope, link in sync_state.links(session.places).items()}
+    machine, local_key = session.config.machine, sync_state.local_keys(session.places)
     unpurged = tombstones.texts_at(old, old.tip, state.UNPURGED.load(session.places) or ())
     erase = tombstones.without_erased(session, unpurged.values())
 
-    def own(key: Key) -> Key:
-        return Key.of(scopes.get(key.scope, key.scope), key.path)
+    old_names: set[Key] = set()
 
     def is_dropped(key: Key) -> bool:
+        own = local_key(key)
         return (
             key in old_names
             or key.scope in dropped
-            or (key.scope in scopes and gate.is_local(session.atlas.path_of(own(key))))
+            or bool(own and gate.is_local(session.atlas.path_of(own)))
         )
 
-    old_names: set[Key] = set()
     for commit in old.objects.ancestry(old.tip):
         old_names |= {was for was, now in renames_in(commit.message).items() if is_dropped(now)}
 
     def revise(key: Key, content: bytes) -> bytes:
         if key != MANIFEST:
-            return erase(own(key), content)
+            return erase(local_key(key) or key, content)
         with suppress(ValueError, TypeError, KeyError):
             data = json.loads(content)
             kept = [each for each in data["scopes"] if each["id"] not in dropped]
@@ -128,11 +127,9 @@ def _publish(
 
     with rewritten(session, old, revise, url, setup, is_dropped) as new:
         withdrawn = sorted((directory.withdrawn(old) - old.scopes(old.tip)) | dropped)
-        tip = new.write_manifest(new.tip, _change(session), {"withdrawn": withdrawn})
+        tip = new.write_manifest(new.tip, of_no_scope(machine), {"withdrawn": withdrawn})
         if unpurged:
-            tip = new.write(
-                tip, _change(session)._replace(action=Action.PURGE), {}, tombstones.trailers(unpurged)
-            )
+            tip = new.write(tip, of_no_scope(machine, Action.PURGE), {}, tombstones.trailers(unpurged))
             tombstones.release(session, (), unpurged)
         pushed = new.remote.push(tip, replacing=head)
     with run.scratch_mirror(session, url, setup) as check:
@@ -146,13 +143,11 @@ def _mark(session: Session, old: Mirror) -> str:
     try:
         for _ in range(_MOST_TRIES):
             old.accept(old.fetch())
-            mark = old.write_manifest(old.tip, _change(session), {"format": CLOSED_FORMAT, "moved": True})
+            mark = old.write_manifest(
+                old.tip, of_no_scope(session.config.machine), {"format": CLOSED_FORMAT, "moved": True}
+            )
             if old.remote.push(mark):
                 return ""
     except MemsyncError as error:
         return error.message
     return "other machines kept pushing first"
-
-
-def _change(session: Session) -> Change:
-    return Change.new(session.config.machine, Origin.SYNC, "all", Action.DESCRIBE)

@@ -15,7 +15,7 @@ from memsyncd.store import setup as stored
 from memsyncd.store import sync_state
 from memsyncd.store.setup import SETUP, Setup
 from memsyncd.store.sync_state import LINKS
-from memsyncd.sync import keys, privacy, run, tombstones
+from memsyncd.sync import keys, run, tombstones
 from memsyncd.sync.gate import Gate
 from memsyncd.sync.mirror import Mirror
 from memsyncd.sync.round import Report, advance
@@ -115,10 +115,10 @@ def let_out(session: Session, argument: str, *, dry_run: bool) -> Setup:
 
 def still_published(session: Session) -> list[str]:
     """The scopes of which the remote has something that is local now."""
-    privacy.remember(session)
+    gate, atlas = Gate(session), session.atlas  # This also notes what the local projects are known by.
     if not (session.config.remote and os.path.isdir(session.places.mirror)):
         return []
-    mirror, gate, atlas = Mirror(session.places.mirror, "", Setup()), Gate(session), session.atlas
+    mirror = Mirror(session.places.mirror, "", Setup())
     return [
         atlas.scopes[scope].name
         for scope, link in sync_state.links(session.places).items()

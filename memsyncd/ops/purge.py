@@ -16,7 +16,7 @@ from memsyncd.index import catalog, history, incidents, schema, vectors
 from memsyncd.model import Action, AlertKind, Key, alert_id, secret_id
 from memsyncd.notes import secrets
 from memsyncd.notes.format import without
-from memsyncd.ops.traces import traces
+from memsyncd.ops.traces import drafts_with, traces
 from memsyncd.record.recorder import STAMPS
 from memsyncd.record.transaction import Draft
 from memsyncd.session import Session
@@ -102,8 +102,7 @@ def plan(session: Session, pattern: re.Pattern[bytes]) -> Plan:
     for file in catalog.listed(session.index):
         if pattern.search(os.fsencode(path := session.atlas.path_of(file.key))):
             found.stays[f"the name of {path}"] = None
-    drafts = glob(f"{escape(places.file('drafts'))}/*", include_hidden=True)
-    found.drafts = [path for path in drafts if pattern.search(durable.load(path) or b"")]
+    found.drafts = drafts_with(places, pattern)
     found.old_copies = glob(f"{escape(places.data)}/*.damaged-*")
     found.is_noted = any(map(pattern.search, state.erased(places).values()))
     _search_published(session, found)

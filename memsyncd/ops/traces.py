@@ -9,10 +9,16 @@ from memsyncd.disk import durable
 from memsyncd.disk.read import current
 from memsyncd.errors import Refused
 from memsyncd.index import catalog, wordings
+from memsyncd.places import Places
 from memsyncd.session import Session
 from memsyncd.store.layout import read_ref
 from memsyncd.store.objects import Objects
 from memsyncd.workspace.erasure import eraser
+
+
+def drafts_with(places: Places, pattern: re.Pattern[bytes]) -> list[str]:
+    drafts = glob(f"{escape(places.file('drafts'))}/*", include_hidden=True)
+    return [path for path in drafts if pattern.search(durable.load(path) or b"")]
 
 
 def traces(session: Session, pattern: re.Pattern[bytes]) -> Iterator[str]:
@@ -23,8 +29,7 @@ def traces(session: Session, pattern: re.Pattern[bytes]) -> Iterator[str]:
         with suppress(Refused):
             if erase(file.key, content) != content and session.key_for(path):
                 yield path
-    drafts = glob(f"{escape(places.file('drafts'))}/*", include_hidden=True)
-    yield from (path for path in drafts if pattern.search(durable.load(path) or b""))
+    yield from drafts_with(places, pattern)
     store = Objects(places.repository)
     suspects = {oid for oid in store if store.is_blob(oid) and pattern.search(store.read(oid))}
     for commit in store.ancestry(read_ref(places.repository)) if suspects else ():

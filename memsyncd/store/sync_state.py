@@ -4,6 +4,7 @@ Whether a change is published is read from the fetched history. So state that is
 restore from a backup, sends and applies nothing twice.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -117,3 +118,9 @@ def links(places: Places) -> dict[str, Link]:
 
 def status(places: Places) -> SyncStatus:
     return STATUS.load(places) or SyncStatus()
+
+
+def local_keys(places: Places) -> Callable[[Key], Key | None]:
+    """Tells which file here a published key stands for, if its scope has ever synced."""
+    scopes = {link.shared: scope for scope, link in links(places).items()}
+    return lambda key: Key.of(scopes[key.scope], key.path) if key.scope in scopes else None

@@ -42,6 +42,11 @@ class Moved(Refused):
         super().__init__(message, f"run memsync sync --remote NEW-URL, which asks for the new key; {WHERE}")
 
 
+def of_no_scope(machine: str, action: Action = Action.DESCRIBE) -> Change:
+    """For a commit that changes no memory file."""
+    return Change.new(machine, Origin.SYNC, "all", action)
+
+
 def read_commit(commit: Commit) -> Published:
     """Takes only well-formed trailers. A commit that was made by hand is known by its own id."""
     pairs = layout.trailers(commit.message)

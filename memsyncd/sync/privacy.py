@@ -30,7 +30,7 @@ LOCAL_PARTS = StateFile("local.json", dict[str, LocalPart], durable=True)
 """By path. It outlives that folder, whose project may be cloned again."""
 
 
-def remember(session: Session) -> list[LocalPart]:
+def _remember(session: Session) -> list[LocalPart]:
     places, chosen = session.places, _chosen(session)
     known = LOCAL_PARTS.load(places) or {}
     paths = {*chosen, *known, *(scope.root for scope in session.atlas.active)}
@@ -56,7 +56,7 @@ def _chosen(session: Session) -> list[str]:
 
 def local_paths(session: Session) -> list[str]:
     """Those that the user chose, and the same places in the other clones and worktrees of their projects."""
-    return list(dict.fromkeys([*_chosen(session), *_in_other_clones(session, remember(session))]))
+    return list(dict.fromkeys([*_chosen(session), *_in_other_clones(session, _remember(session))]))
 
 
 def _in_other_clones(session: Session, parts: list[LocalPart]) -> Iterator[str]:

@@ -62,7 +62,7 @@ def preview(session: Session, url: str, setup: Setup, *, any_owner: bool = False
 def sync(session: Session, *, send: bool = True, is_asked: bool = True) -> Report:
     """With `send` off, it only takes changes in."""
     session.catch_up()
-    remote_url(session)
+    remote_url(session)  # Having none is no failure to record.
     places = session.places
     try:
         with open_mirror(session) as mirror:

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Mapping
 
 from memsyncd.index import catalog
-from memsyncd.model import Action, Change, Key, Origin
+from memsyncd.model import Key
 from memsyncd.session import Session
 from memsyncd.store import codec
 from memsyncd.store.sync_state import HostRefusal, Link
 from memsyncd.sync import directory
-from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.mirror import Mirror, of_no_scope
 from memsyncd.sync.push import Push
 from memsyncd.sync.transport import Rejected
 
@@ -116,7 +116,7 @@ class Sender:
                 if link.shared not in listed or digests[scope_id] != link.described:
                     new[link.shared] = directory.described(scope, link, listed.get(link.shared))
         if new != listed or not tip:
-            change = Change.new(session.config.machine, Origin.SYNC, "all", Action.DESCRIBE)
+            change = of_no_scope(session.config.machine)
             tip = mirror.write_manifest(tip, change, {"scopes": codec.encode(list(new.values()))})
         return tip, digests
 

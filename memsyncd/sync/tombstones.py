@@ -11,12 +11,12 @@ from contextlib import suppress
 
 from memsyncd.errors import MemsyncError, Refused
 from memsyncd.index import history
-from memsyncd.model import Action, Change, Key, Origin, alert_id
+from memsyncd.model import Action, Key, alert_id
 from memsyncd.session import Session
 from memsyncd.store import state, sync_state
 from memsyncd.store.state import StateFile
 from memsyncd.store.sync_state import Link
-from memsyncd.sync.mirror import Mirror
+from memsyncd.sync.mirror import Mirror, of_no_scope
 from memsyncd.sync.republish import rewritten
 from memsyncd.workspace.erasure import SHORTEST, eraser, exact_pattern
 
@@ -32,14 +32,13 @@ def note_tombstones(session: Session, mirror: Mirror, old_tip: str | None, new_t
         return
     seen, texts = TOMBSTONES.load(places) or {}, state.erased(places)
     known = seen.keys() | {mark for each in mirror.history(old_tip) for mark in each.erased}
-    scopes = {link.shared: scope for scope, link in sync_state.links(places).items()}
+    local_key = sync_state.local_keys(places)
     found = texts_at(mirror, old_tip, marks - known)
     for mark in marks - known:
         if (text := found.get(mark)) and text not in texts.values():
             texts[alert_id("erased", mark)] = text
         elif not text and (parts := _TOMBSTONE.fullmatch(mark)):
-            key = Key.unescape(parts[4])
-            seen[mark] = Key.of(scopes[key.scope], key.path) if key.scope in scopes else ""
+            seen[mark] = local_key(Key.unescape(parts[4])) or ""
     if texts:
         state.ERASED.save(places, texts)
     TOMBSTONES.save(places, dict.fromkeys(marks, "") | seen)
@@ -96,13 +95,8 @@ def without_erased(session: Session, more: Iterable[bytes] = ()) -> Callable[[Ke
 
 def _published_eraser(session: Session, pattern: re.Pattern[bytes]) -> Callable[[Key, bytes], bytes]:
     """Takes published keys. A file's format is known from the scope here that it belongs to."""
-    erase = eraser(session.atlas.scopes, pattern)
-    local = {link.shared: scope for scope, link in sync_state.links(session.places).items()}
-
-    def by_published_key(key: Key, content: bytes) -> bytes:
-        return erase(Key.of(local.get(key.scope, key.scope), key.path), content)
-
-    return by_published_key
+    erase, local_key = eraser(session.atlas.scopes, pattern), sync_state.local_keys(session.places)
+    return lambda key, content: erase(local_key(key) or key, content)
 
 
 def trailers(marks: Iterable[str]) -> str:
@@ -133,7 +127,7 @@ def purge_remote(
     """The only push that is not a fast-forward. It fails if anyone has pushed since the fetch."""
     erase, tombstones = _published_eraser(session, pattern), trailers(marks)
     with rewritten(session, mirror, erase, mirror.url, mirror.setup) as fresh:
-        change = Change.new(session.config.machine, Origin.SYNC, "all", Action.PURGE)
+        change = of_no_scope(session.config.machine, Action.PURGE)
         tip = fresh.write(fresh.tip, change, {}, tombstones)
         if places_of(session, fresh, pattern):
             raise MemsyncError(
