@@ -214,7 +214,8 @@ class Recorder:
         content: bytes | None = None
         match reading:
             case Present(content, status):
-                blob, written, pending.vanished = blob_id(content), status.st_mtime, None
+                # Rounded as git's times are. st_mtime can come out later than the same time of theirs.
+                blob, written, pending.vanished = blob_id(content), status.st_mtime_ns / 1e9, None
                 size = self.stamps[file.real][0][1] if file.real in self.stamps else 0
                 if blob != recorded and (wait := debounce.delay(reading, size, waited, self._patience)):
                     return wait

@@ -1,9 +1,11 @@
 """A project stays one scope, whatever is done to its folder, its remote and its branches."""
 
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -376,3 +378,16 @@ def test_a_local_file_is_not_reported_as_its_whole_project(shops):
     a, here, _, _ = shops
     a.ok("track", mine := write(here / "CLAUDE.local.md", "- Mine\n"), "--local")
     assert [each["path"] for each in a.json("sync")["not_synced"]] == [str(mine)]
+
+
+def test_a_checkout_that_writes_the_file_and_the_index_in_one_tick_is_a_checkout(committed):
+    a, _ = committed
+    a.record(a.read() + "- Passing\n")
+    git(a, "restore MEMORY.md")
+    seconds = int(time.time()) + 1
+    # A time that the two usual ways of making it a float round apart.
+    ticks = (seconds * 10**9 + n for n in range(1, 10**9, 997))
+    tick = next(each for each in ticks if seconds + each % 10**9 * 1e-9 > each / 1e9)
+    for path in (a.memory, a.work / ".git/index"):
+        os.utime(path, ns=(tick, tick))
+    assert a.json("scan")[0]["origin"] == "checkout"
